@@ -1,0 +1,3 @@
+from viewfold_app.cli.main import main
+
+main()

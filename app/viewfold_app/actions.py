@@ -1,0 +1,115 @@
+"""What can be done with the selected photos, from any view: one set of commands, one context menu."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QWidget
+
+from viewfold import Example, Photo, Query
+from viewfold.library.queries import MOST_EXAMPLES
+from viewfold_app import desktop
+from viewfold_app.session import Session
+from viewfold_app.widgets import parts
+from viewfold_app.words import count
+
+_MOST_TO_OPEN_SINGLY = 12
+
+
+class PhotoActions(QObject):
+    def __init__(self, session: Session, window: QWidget) -> None:
+        super().__init__(window)
+        self._session, self._window = session, window
+        self.shortcuts: list[QAction] = []
+        self.similar = self._action("Find similar photos", "S", self._find_similar)
+        self.tag = self._action("Add a tag…", "T", self._tag)
+        self.ratings = [self._action("★" * n or "No stars", str(n), functools.partial(self._rate, n)) for n in range(6)]
+
+    def pop_up(self, point: QPoint) -> None:
+        menu = QMenu(self._window)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.fill(menu)
+        menu.popup(point)
+
+    def fill(self, menu: QMenu) -> None:
+        session, photos = self._session, self._session.selection
+        library, scope = session.library, session.scope
+        menu.clear()
+        if not photos:
+            menu.addAction("Select some photos first").setEnabled(False)
+            return
+        self.similar.setText("Find similar photos" if len(photos) == 1 else "Find what these have in common")
+        menu.addAction(self.similar)
+        menu.addSeparator()
+        menu.addAction(self.tag)
+        menu.addMenu("Rate").addActions(self.ratings)
+        albums = menu.addMenu("Add to album")
+        for album in session.overview.albums if session.overview else ():
+            albums.addAction(parts.caption(album), functools.partial(self._add_to_album, photos, album))
+        albums.addAction("New album…", lambda: self._add_to_album(photos, self._ask("New album")))
+        if album_in_play := scope.album:
+            menu.addAction(
+                "Remove from this album",
+                lambda: session.edit(lambda _: library.remove_from_album(album_in_play, photos)),
+            )
+        if tag := scope.tag:
+            menu.addAction(
+                parts.caption(f"Remove the tag {tag}"), lambda: session.edit(lambda _: library.remove_tag(tag, photos))
+            )
+        menu.addSeparator()
+        menu.addAction("Copy to folder…", lambda: self._copy(photos))
+        opener = menu.addAction("Open in the default program", lambda: desktop.open_files(*(p.path for p in photos)))
+        opener.setEnabled(len(photos) <= _MOST_TO_OPEN_SINGLY)
+        if program := str(session.preferences.value("program", "")):
+            menu.addAction(parts.caption(f"Open with {Path(program).stem}"), lambda: self._open_with(photos, program))
+        menu.addAction(
+            "Open with…",
+            lambda: self._open_with(photos, QFileDialog.getOpenFileName(self._window, "Choose a program")[0]),
+        )
+        menu.addAction("Show in folder", lambda: desktop.show_in_folder(photos[0].path))
+
+    def _action(self, text: str, key: str, act: Callable[[list[Photo]], object]) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(key)
+        action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        action.triggered.connect(lambda: self._session.selection and act(self._session.selection))
+        self.shortcuts.append(action)
+        return action
+
+    def _ask(self, title: str) -> str:
+        name, accepted = QInputDialog.getText(self._window, title, "Name")
+        return name.strip() if accepted else ""
+
+    def _find_similar(self, photos: list[Photo]) -> None:
+        if len(photos) > MOST_EXAMPLES:
+            self._session.said.emit(f"Select at most {MOST_EXAMPLES} photos to search by")
+        else:
+            self._session.view_wanted.emit("Search", {"query": Query(tuple(map(Example, photos))).to_json()})
+
+    def _tag(self, photos: list[Photo]) -> None:
+        if name := self._ask("Add a tag"):
+            done = f"Tagged {count(len(photos), 'photo')} {name}"
+            self._session.edit(lambda _: self._session.library.add_tag(name, photos), done)
+
+    def _rate(self, stars: int, photos: list[Photo]) -> None:
+        self._session.edit(lambda _: self._session.library.rate(stars, photos))
+
+    def _add_to_album(self, photos: list[Photo], album: str) -> None:
+        if album:
+            done = f"Added {count(len(photos), 'photo')} to {album}"
+            self._session.edit(lambda _: self._session.library.add_to_album(album, photos), done)
+
+    def _copy(self, photos: list[Photo]) -> None:
+        session = self._session
+        if folder := QFileDialog.getExistingDirectory(self._window, "Copy to"):
+            done = f"Copied {count(len(photos), 'photo')} to {folder}"
+            session.jobs.run(
+                object(), lambda job: session.library.copy_to(photos, folder, job), lambda _: session.said.emit(done)
+            )
+
+    def _open_with(self, photos: list[Photo], program: str) -> None:
+        if program:
+            self._session.preferences.setValue("program", program)
+            self._session.jobs.run(object(), lambda _: desktop.open_with(program, [photo.path for photo in photos]))

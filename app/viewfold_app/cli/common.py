@@ -1,0 +1,114 @@
+"""What the commands share: options, progress on standard error, and output."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from viewfold import Job, Library, Progress, Scope
+from viewfold.photos import names
+
+LibraryOption = Annotated[
+    Path | None, typer.Option("--library", metavar="DIR", help="The library's folder. [default: your data folder]")
+]
+Json = Annotated[bool, typer.Option("--json", help="Write JSON Lines.")]
+Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO...", show_default=False)]
+Folders = Annotated[list[Path] | None, typer.Option("--folder", metavar="DIR", help="Only photos below this folder.")]
+Since = Annotated[
+    date | None, typer.Option(parser=date.fromisoformat, metavar="YYYY-MM-DD", help="Only photos from this day on.")
+]
+Before = Annotated[
+    date | None, typer.Option("--until", parser=date.fromisoformat, metavar="YYYY-MM-DD", help="And up to this day.")
+]
+Album = Annotated[str | None, typer.Option(metavar="NAME", help="Only photos in this album.")]
+Tag = Annotated[str | None, typer.Option(metavar="NAME", help="Only photos with this tag.")]
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def group(description: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def scope(
+    folders: list[Path] | None, since: date | None, until: date | None, album: str | None, tag: str | None
+) -> Scope:
+    return Scope(tuple(folders or ()), since, until, album, tag)
+
+
+def printable(text: object) -> str:
+    """Names may hold bytes that are not text, and characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", names.display(str(text)))
+
+
+def say(text: object) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def emit(as_json: bool, record: Any, *lines: str) -> None:
+    """Write `record` as one line of JSON, or else `lines` for a person."""
+    if as_json:
+        print(json.dumps(record, default=_plain))
+    else:
+        for line in lines:
+            print(printable(line))
+
+
+def _plain(value: Any) -> object:
+    return dataclasses.asdict(value) if dataclasses.is_dataclass(type(value)) else str(value)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[Job]:
+    """A job whose progress shows as bars on a terminal, and as occasional lines in a log."""
+    if not sys.stderr.isatty():
+        said: dict[str, tuple[str, float]] = {}
+
+        def log(progress: Progress) -> None:
+            activity, when = said.get(progress.lane, ("", 0))
+            due = progress.activity != activity or time.monotonic() - when > _SECONDS_BETWEEN_LINES
+            if due and (progress.total or progress.urgent):
+                said[progress.lane] = progress.activity, time.monotonic()
+                say(progress)
+
+        yield Job(log)
+        return
+    from rich import console, progress
+
+    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    bars = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
+    lanes: dict[str, progress.TaskID] = {}
+
+    def draw(state: Progress) -> None:
+        bars.start()
+        if state.lane in lanes:
+            bars.remove_task(lanes.pop(state.lane))
+        if state.activity:
+            lanes[state.lane] = bars.add_task(printable(state), total=state.total, completed=state.done)
+
+    try:
+        yield Job(draw)
+    finally:
+        bars.stop()
+
+
+def indexed(folder: Path | None) -> Library:
+    """The library, with a hint on standard error if nothing was ever added to it."""
+    library = Library(folder)
+    if not library.roots():
+        say("The library is empty: add photos with 'viewfold index FOLDER'")
+    return library

@@ -1,0 +1,63 @@
+"""The `viewfold` command."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import viewfold
+from viewfold import ViewfoldError
+from viewfold.workers.server import FROZEN_FLAG, serve
+from viewfold_app.cli import folders, photos, search
+from viewfold_app.cli.common import Json, LibraryOption, group, say
+
+app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
+
+
+@app.command("open")
+def open_window(
+    folder: Annotated[Path | None, typer.Argument(show_default=False)] = None,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Open the window, adding FOLDER to the library. This is the default command."""
+    from viewfold_app import start
+
+    raise typer.Exit(start.run(folder, library))
+
+
+app.command()(folders.index)
+app.command("list")(photos.list_photos)
+app.command()(search.search)
+app.add_typer(photos.tags, name="tag")
+app.command()(photos.rate)
+app.add_typer(photos.albums, name="album")
+app.command()(photos.copy)
+app.add_typer(folders.roots, name="roots")
+app.add_typer(photos.data, name="data")
+app.command()(folders.check)
+app.command()(folders.purge)
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments == [FROZEN_FLAG]:
+        serve()
+    if arguments == ["--version"]:
+        print(f"viewfold {viewfold.__version__}")
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    command = typer.main.get_group(app)
+    if not arguments or arguments[0] not in (*command.commands, "--help"):
+        arguments.insert(0, "open")
+    try:
+        command.main(arguments, "viewfold")
+    except (ViewfoldError, OSError) as error:
+        if os.environ.get("VIEWFOLD_DEBUG"):
+            raise
+        say(error)
+        sys.exit(1)

@@ -1,0 +1,134 @@
+"""Commands that list, mark and copy photos."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from viewfold import Library, Photo
+from viewfold_app.cli import common
+from viewfold_app.cli.common import Json, LibraryOption, Photos, emit, group, reporting
+from viewfold_app.words import count
+
+tags = group("Add, remove and list tags.")
+albums = group("Make and change albums.")
+data = group("Export and import tags, ratings, albums and folders.")
+_FIELDS = [field.name for field in dataclasses.fields(Photo) if field.name not in ("location", "content")]
+
+
+def list_photos(
+    folder: common.Folders = None,
+    since: common.Since = None,
+    until: common.Before = None,
+    album: common.Album = None,
+    tag: common.Tag = None,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Show every path in the library, with its state."""
+    with common.indexed(library) as opened:
+        for photo in opened.photos(common.scope(folder, since, until, album, tag)):
+            details = "".join(f"  [{tag}]" for tag in photo.tags) + (f"  ({photo.reason})" if photo.reason else "")
+            record = {"path": photo.location} | {name: getattr(photo, name) for name in _FIELDS}
+            emit(as_json, record, f"{photo.state:7}  {photo.taken or '':19}  {photo.location}{details}")
+
+
+def copy(
+    photos: Photos,
+    to: Annotated[Path, typer.Option(metavar="DIR", help="Where the copies go.")],
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Copy photos to a folder, overwriting nothing."""
+    with Library(library) as opened, reporting() as job:
+        copies = opened.copy_to(photos, to, job)
+    for path in copies:
+        emit(as_json, {"path": path}, str(path))
+
+
+def rate(
+    stars: Annotated[int, typer.Argument(min=0, max=5)],
+    photos: Photos,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Give photos 0 to 5 stars."""
+    with Library(library) as opened:
+        opened.rate(stars, photos)
+
+
+@tags.command("add")
+def add_tag(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Tag photos."""
+    with Library(library) as opened:
+        opened.add_tag(name, photos)
+
+
+@tags.command("remove")
+def remove_tag(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Take a tag off photos."""
+    with Library(library) as opened:
+        opened.remove_tag(name, photos)
+
+
+@tags.command("list")
+def list_tags(library: LibraryOption = None, as_json: Json = False) -> None:
+    """Show each tag and how many photos have it."""
+    with Library(library) as opened:
+        _emit_counts(as_json, opened.tags())
+
+
+@albums.command("add")
+def add_to_album(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Put photos in an album, making it if need be."""
+    with Library(library) as opened:
+        opened.add_to_album(name, photos)
+
+
+@albums.command("remove")
+def remove_from_album(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Take photos out of an album."""
+    with Library(library) as opened:
+        opened.remove_from_album(name, photos)
+
+
+@albums.command("rename")
+def rename_album(name: str, new_name: str, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Rename an album."""
+    with Library(library) as opened:
+        opened.rename_album(name, new_name)
+
+
+@albums.command("delete")
+def delete_album(name: str, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Delete an album. Its photos stay in the library."""
+    with Library(library) as opened:
+        opened.delete_album(name)
+
+
+@albums.command("list")
+def list_albums(library: LibraryOption = None, as_json: Json = False) -> None:
+    """Show each album and how many photos it has."""
+    with Library(library) as opened:
+        _emit_counts(as_json, opened.albums())
+
+
+@data.command("export")
+def export_data(file: Path, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Write all that you made to one JSON file."""
+    with Library(library) as opened:
+        opened.export_user_data(file)
+
+
+@data.command("import")
+def import_data(file: Path, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Merge an exported file into the library."""
+    with Library(library) as opened:
+        photos = opened.import_user_data(file)
+    emit(as_json, {"photos": photos}, f"Imported the tags, ratings and albums of {count(photos, 'photo')}")
+
+
+def _emit_counts(as_json: bool, counts: dict[str, int]) -> None:
+    for name, photos in counts.items():
+        emit(as_json, {"name": name, "photos": photos}, f"{photos:7,}  {name}")

@@ -1,0 +1,118 @@
+"""What the views share: the library, the scope, the selection, and news of changes."""
+
+import dataclasses
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+
+from viewfold import Job, Library, Photo, Scope
+from viewfold.library.collecting import Problems, Root
+from viewfold.store.browse import Folder
+from viewfold_app.indexing import Indexing
+from viewfold_app.jobs import Jobs
+from viewfold_app.widgets.thumbnails import Thumbnails
+
+_MILLISECONDS_BETWEEN_POLLS = 700
+
+
+@dataclass(frozen=True)
+class Overview:
+    roots: Sequence[Root] = ()
+    tree: dict[Path, tuple[Path | None, int, bool]] = field(default_factory=dict)  # parent, photos below, offline
+    albums: dict[str, int] = field(default_factory=dict)
+    tags: dict[str, int] = field(default_factory=dict)
+    problems: Problems = field(default_factory=lambda: Problems((), ()))
+
+
+class Session(QObject):
+    changed = Signal()  # The library's contents, by this process or another; `overview` is fresh.
+    scope_changed = Signal()
+    selection_changed = Signal()
+    said = Signal(str)
+    view_wanted = Signal(str, object)  # a view's name, and a state for it
+
+    def __init__(self, library: Library, preferences: QSettings) -> None:
+        super().__init__()
+        self.library, self.preferences = library, preferences
+        self.jobs = Jobs()
+        self.thumbnails = Thumbnails(library, self.jobs)
+        self.indexing = Indexing(library, self.jobs)
+        self.scope = Scope()
+        self.selection: list[Photo] = []
+        self.overview: Overview | None = None
+        self._revision: object = None
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.poll)
+        self.jobs.failed.connect(self.said)
+        self.indexing.finished.connect(self.poll)
+
+    def set_scope(self, **changes: Any) -> None:
+        if (scope := dataclasses.replace(self.scope, **changes)) != self.scope:
+            self.scope = scope
+            self.scope_changed.emit()
+
+    def select(self, photos: list[Photo]) -> None:
+        self.selection = photos
+        self.selection_changed.emit()
+
+    def edit(self, work: Callable[[Job], object], message: str = "") -> None:
+        def done(_: object) -> None:
+            if message:
+                self.said.emit(message)
+            self.poll()
+
+        self.jobs.edit(work, done)
+
+    def poll(self) -> None:
+        """Look for changes now, and again after a pause that grows with the cost of looking."""
+        library, known, started = self.library, self._revision, time.monotonic()
+
+        def look(_: Job) -> tuple[object, Overview | None]:
+            if (revision := library.revision()) == known:
+                return revision, None
+            return revision, Overview(
+                library.roots(), _tree(library.folders()), library.albums(), library.tags(), library.problems()
+            )
+
+        def done(answer: tuple[object, Overview | None]) -> None:
+            self._timer.start(max(_MILLISECONDS_BETWEEN_POLLS, round(20_000 * (time.monotonic() - started))))
+            self._revision, overview = answer
+            if overview:
+                self.overview = overview
+                self.thumbnails.forget_failures()
+                self.changed.emit()
+
+        def failed(message: str) -> None:
+            self.said.emit(message)
+            self._timer.start(10 * _MILLISECONDS_BETWEEN_POLLS)
+
+        self.jobs.run("poll", look, done, failed)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.thumbnails.close()
+        self.jobs.close()
+        self.library.close()
+
+
+def _tree(folders: Sequence[Folder]) -> dict[Path, tuple[Path | None, int, bool]]:
+    """The folders that have photos in or below them. Parents come before their children."""
+    below = Counter[Path]()
+    for folder in reversed(folders):
+        below[folder.path] += folder.photos
+        if folder.path != folder.root:
+            below[folder.path.parent] += below[folder.path]
+    return {
+        folder.path: (
+            None if folder.path == folder.root else folder.path.parent,
+            below[folder.path],
+            bool(folder.problem),
+        )
+        for folder in folders
+        if below[folder.path]
+    }

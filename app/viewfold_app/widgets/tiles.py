@@ -1,0 +1,74 @@
+"""Painting one photo of a grid."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
+
+from viewfold import Photo
+from viewfold_app import theme
+from viewfold_app.widgets.wall import Outline
+
+
+def paint_tile(
+    painter: QPainter, area: QRectF, photo: Photo, image: QImage | None, caption: str = "", outline: Outline = ()
+) -> None:
+    painter.save()
+    painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+    if image and not image.isNull():
+        fills = 0.9 < image.width() / image.height() * area.height() / area.width() < 1.1
+        if not fills:  # Too wide or too tall for a cell of its own shape.
+            painter.fillRect(area, theme.colour("panel"))
+        mode = Qt.AspectRatioMode.KeepAspectRatioByExpanding if fills else Qt.AspectRatioMode.KeepAspectRatio
+        size = image.size().toSizeF().scaled(area.size(), mode)
+        whole = QRectF(area.center() - QPointF(size.width(), size.height()) / 2, size)
+        painter.setOpacity(0.5 if photo.state == "offline" else 1)
+        painter.drawImage(whole, image)
+        painter.setOpacity(1)
+        if outline and photo.width and photo.height:
+            place = QTransform(whole.width() / photo.width, 0, 0, whole.height() / photo.height, whole.x(), whole.y())
+            paint_outline(painter, place.map(QPolygonF([QPointF(*corner) for corner in outline])))
+    else:
+        painter.fillRect(area, theme.colour("hover"))
+        if image is not None:
+            theme.icon("image-off-outline").paint(
+                painter, QRectF(area.center() - QPointF(14, 14), area.center() + QPointF(14, 14)).toRect()
+            )
+    if area.height() >= 80:
+        stars = "★" * (photo.rating or 0)
+        paint_badge(painter, area, "  ".join(filter(None, ["Offline" * (photo.state == "offline"), caption, stars])))
+    painter.restore()
+
+
+def paint_outline(painter: QPainter, shape: QPolygonF) -> None:
+    """Bright on dark, so that it shows on any photo."""
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for colour, width in ((QColor(0, 0, 0, 140), 4), (theme.colour("mark"), 2)):
+        painter.setPen(QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
+        painter.drawPolygon(shape)
+
+
+def paint_badge(painter: QPainter, area: QRectF, text: str) -> None:
+    if text:
+        metrics = painter.fontMetrics()
+        badge = QRectF(
+            area.left() + 5,
+            area.bottom() - metrics.height() - 9,
+            metrics.horizontalAdvance(text) + 12,
+            metrics.height() + 4,
+        )
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(0, 0, 0, 150))
+        painter.drawRoundedRect(badge, 5, 5)
+        painter.setPen(QColor("white"))
+        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_selection(painter: QPainter, area: QRectF, *, selected: bool, focused: bool) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    if selected:
+        painter.setPen(QPen(theme.colour("window"), 2))
+        painter.drawRect(area.adjusted(4, 4, -4, -4))
+        painter.setPen(QPen(theme.colour("accent"), 4, j=Qt.PenJoinStyle.MiterJoin))
+        painter.drawRect(area.adjusted(1, 1, -1, -1))
+    elif focused:
+        painter.setPen(QPen(theme.colour("accent"), 2, Qt.PenStyle.DashLine))
+        painter.drawRect(area)

@@ -1,0 +1,5 @@
+"""Wording that both front ends use."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,47 @@
+"""Viewfold: index a folder of photos, then ask where else you have seen something.
+
+from viewfold import Library
+
+with Library("my-library") as library:
+    library.index("~/Pictures")
+    for hit in library.search("tower.jpg"):
+        print(hit.score, hit.photo.path)
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from viewfold.errors import CancelledError as CancelledError
+    from viewfold.errors import ViewfoldError as ViewfoldError
+    from viewfold.library.facade import Library as Library
+    from viewfold.library.queries import Example as Example
+    from viewfold.library.queries import Query as Query
+    from viewfold.progress import Job as Job
+    from viewfold.progress import Progress as Progress
+    from viewfold.settings import Settings as Settings
+    from viewfold.store.browse import Photo as Photo
+    from viewfold.store.browse import Scope as Scope
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that a worker process imports only what its own job needs.
+_HOMES = {
+    "CancelledError": "errors",
+    "Example": "library.queries",
+    "Job": "progress",
+    "Library": "library.facade",
+    "Photo": "store.browse",
+    "Progress": "progress",
+    "Query": "library.queries",
+    "Scope": "store.browse",
+    "Settings": "settings",
+    "ViewfoldError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'viewfold' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"viewfold.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Turning descriptors into what is compared: whitening, vocabularies and the inverted file."""

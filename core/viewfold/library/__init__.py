@@ -1,0 +1,1 @@
+"""The use cases behind `Library`, and the services that its workers run."""

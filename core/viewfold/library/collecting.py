@@ -1,0 +1,150 @@
+"""The library's folders: adding, indexing, watching, relocating and removing them."""
+
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from viewfold.errors import ViewfoldError
+from viewfold.library import stages
+from viewfold.library.base import LibraryBase
+from viewfold.library.decoders import naming
+from viewfold.library.queries import PathLike, absolute
+from viewfold.photos import names
+from viewfold.progress import Job
+from viewfold.store import browse, files, roots
+from viewfold.store.browse import Folder, Photo
+
+INDEXER = ("indexer", "viewfold.library.indexer:Indexer")
+_FILES_TO_RECOGNISE_A_FOLDER_BY = 50
+
+
+@dataclass(frozen=True)
+class Root:
+    """A folder that the user added. `offline` says why it cannot be read now."""
+
+    path: Path
+    photos: int
+    videos: int
+    offline: str | None
+
+
+@dataclass(frozen=True)
+class Problems:
+    """`files` were skipped or only partly read, each for its `reason`; `folders` cannot be read now."""
+
+    files: tuple[Photo, ...]
+    folders: tuple[Folder, ...]
+
+    def __len__(self) -> int:
+        return len(self.files) + len(self.folders)
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """The state of the `roots` just indexed. `decoded` photos were worked on, with networks on `device`."""
+
+    roots: tuple[Root, ...]
+    decoded: int
+    device: str | None
+
+
+class Collecting(LibraryBase):
+    def index(self, *folders: PathLike, until: stages.Stage = "full", job: Job | None = None) -> Indexed:
+        """Add or rescan `folders` (by default, rescan all) and return when stage `until` is done.
+
+        If a network cannot be had, all else is finished before ModelError is raised.
+        """
+        stages.kinds_of(until)
+        wanted = self._add(folders) if folders else list(roots.all_roots(self._catalogue))
+        if not wanted:
+            raise ViewfoldError("The library is empty: give a folder of photos to index")
+        decoded, device = cast(tuple[int, str | None], self._once(*INDEXER, "run", wanted, until, job=job))
+        paths = [path for root, path in roots.all_roots(self._catalogue).items() if root in wanted]
+        return Indexed(tuple(root for root in self.roots() if root.path in paths), decoded, device)
+
+    def watch(self, on_change: Callable[[], None], job: Job) -> None:
+        """Call `on_change` whenever a rescan may find something, until `job` is cancelled."""
+        service = "viewfold.library.watcher:Watcher"
+        self._once("watcher", service, "run", job=Job(lambda _: on_change(), job.cancelled))
+
+    def repair(self, job: Job | None = None) -> bool:
+        """Rebuild any derived data that is known to be lost. True when there was some."""
+        damaged = self._storage.damaged_roots()
+        for stage in set(damaged.values()):
+            self._once(*INDEXER, "run", [root for root in damaged if damaged[root] == stage], stage, job=job)
+        return bool(damaged)
+
+    def retry_failed(self) -> None:
+        """Have the next `index` try the skipped files again, although they have not changed."""
+        files.retry_failures(self._catalogue)
+
+    def add_root(self, *folders: PathLike) -> None:
+        """Add `folders` without reading them yet."""
+        self._add(folders)
+
+    def remove_root(self, folder: PathLike, job: Job | None = None) -> None:
+        """Forget a folder's paths and derived data. Its tags wait for the photos to return, until `purge`."""
+        roots.remove(self._catalogue, self._root(folder))
+        self._once(*INDEXER, "tidy", job=job)
+
+    def relocate_root(self, folder: PathLike, destination: PathLike) -> None:
+        """Say where a folder has gone. A place that holds none of its photos is refused."""
+        root, target = self._root(folder), _existing_folder(destination)
+        known = self._catalogue.rows(
+            "SELECT path, name FROM files JOIN folders ON folders.id = folder WHERE root = ? ORDER BY random() LIMIT ?",
+            (root, _FILES_TO_RECOGNISE_A_FOLDER_BY),
+        )
+        if known and not any(os.path.exists(target / os.fsdecode(path + name)) for path, name in known):
+            raise ViewfoldError(f"{names.display(target)} does not hold the photos of {names.display(folder)}")
+        roots.relocate(self._catalogue, root, target)
+
+    def purge(self, job: Job | None = None) -> int:
+        """Forget what is offline now, and the tags of photos that are gone. Returns how many photos that was."""
+        return cast(int, self._once(*INDEXER, "purge", list(self._absent()), job=job))
+
+    def roots(self) -> list[Root]:
+        absent, every = self._absent(), browse.folders(self._catalogue, {})
+        found = []
+        for root, path in roots.all_roots(self._catalogue).items():
+            inside = [folder for folder in every if folder.root == path]
+            found.append(Root(path, sum(f.photos for f in inside), sum(f.videos for f in inside), absent.get(root)))
+        return found
+
+    def folders(self) -> list[Folder]:
+        return browse.folders(self._catalogue, self._absent())
+
+    def problems(self) -> Problems:
+        absent = self._absent()
+        closed = {folder.path: folder for folder in browse.folders(self._catalogue, absent) if folder.problem}
+        skipped = browse.photos(self._catalogue, absent, troubled=True)
+        return Problems(
+            tuple(photo for photo in skipped if photo.state != "offline"),
+            tuple(folder for path, folder in closed.items() if path.parent not in closed or path == path.parent),
+        )
+
+    def _add(self, folders: Collection[PathLike]) -> list[int]:
+        """All are checked before any is added. A root that is offline is no error."""
+        known = roots.all_roots(self._catalogue).values()
+        paths = [path if path in known else _existing_folder(path) for path in map(_real, folders)]
+        with self._catalogue.transaction():
+            for path in paths:
+                roots.add(self._catalogue, path)
+            # A folder that its root's walk would pass by, such as a hidden one, cannot be added inside it.
+            found = [roots.add(self._catalogue, path) for path in paths]
+            for path, root in zip(paths, found, strict=True):
+                if any(map(names.is_ignored, path.relative_to(roots.all_roots(self._catalogue)[root]).parts)):
+                    raise ViewfoldError(f"{names.display(path)} is a hidden folder inside one of the library's")
+            return found
+
+
+def _real(folder: PathLike) -> Path:
+    return Path(os.path.realpath(absolute(folder)))
+
+
+def _existing_folder(folder: PathLike) -> Path:
+    path = _real(folder)
+    with naming(path, "open the folder"):
+        os.scandir(path).close()
+    return path

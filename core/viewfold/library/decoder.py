@@ -1,0 +1,54 @@
+"""The decoder worker: the only place where a photo file's bytes are interpreted."""
+
+import faulthandler
+import sys
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from viewfold.boxes import Box
+from viewfold.hashing import hash_file
+from viewfold.library import stages
+from viewfold.library.decoders import Picture, Prepared
+from viewfold.networks import inputs
+from viewfold.photos import decode, limits
+from viewfold.photos.facts import Header
+
+_INPUTS = {"dinov2": inputs.for_dinov2, "siglip": inputs.for_siglip}
+
+
+class Decoder:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        if sys.platform == "linux":
+            import resource
+
+            allowed = resource.getrlimit(resource.RLIMIT_DATA)
+            if not 0 <= allowed[0] <= limits.DECODER_BYTES:
+                resource.setrlimit(resource.RLIMIT_DATA, (limits.DECODER_BYTES, allowed[1]))
+
+    def guarded(self, method: str, path: str, *arguments: object) -> Any:
+        """The parent kills a decoder that hangs. This watchdog does it when the parent has died too."""
+        faulthandler.dump_traceback_later(2 * self._seconds, exit=True, file=2)
+        try:
+            return getattr(self, method)(Path(path), *arguments)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def header(self, path: Path, sidecars: Sequence[str]) -> Header:
+        return decode.read_header(path, list(map(Path, sidecars)))
+
+    def content(self, path: Path) -> int:
+        return hash_file(path)
+
+    def prepare(self, path: Path, kinds: Collection[str], box: Box | None) -> Prepared:
+        """One decode for every kind asked for."""
+        decoded = decode.decode(path, decode.THUMBNAIL_PIXELS, box)
+        networks = {stages.NETWORK_OF[kind] for kind in kinds if kind in stages.NETWORK_OF}
+        records = {stages.THUMBNAIL: decode.thumbnail(decoded.image)} if stages.THUMBNAIL in kinds else {}
+        return Prepared(records, {name: _INPUTS[name](decoded.image) for name in networks})
+
+    def picture(self, path: Path, pixels: int) -> Picture:
+        decoded = decode.decode(path, pixels)
+        image = decode.resize(decoded.image, 2 * pixels)
+        return Picture(image.tobytes(), image.width, image.height, decoded.width, decoded.height)

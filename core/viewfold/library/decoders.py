@@ -1,0 +1,83 @@
+"""Asking decoder workers for things. A file that crashes or hangs one costs only itself."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+from viewfold.boxes import Box
+from viewfold.errors import PhotoError, ViewfoldError, WorkerError
+from viewfold.photos import names
+from viewfold.photos.facts import Header
+from viewfold.progress import Job
+from viewfold.settings import Settings
+from viewfold.workers.client import ONE_THREAD, Pool, Worker
+
+if TYPE_CHECKING:
+    from viewfold.arrays import Array
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Finished `records` by kind, and the `inputs` for each network that is still to run."""
+
+    records: dict[str, bytes]
+    inputs: dict[str, "Array"]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright sRGB pixels, three bytes each, of a photo whose full size is `full_width` by `full_height`."""
+
+    rgb: bytes
+    width: int
+    height: int
+    full_width: int
+    full_height: int
+
+
+class Decoders:
+    """Up to `count` processes, started as they are needed."""
+
+    def __init__(self, count: int, settings: Settings) -> None:
+        self._seconds = settings.seconds_a_photo
+        service = "viewfold.library.decoder:Decoder"
+        self._pool = Pool([Worker("decoder", service, self._seconds, environment=ONE_THREAD) for _ in range(count)])
+
+    def header(self, path: str, sidecars: Sequence[str] = ()) -> Header:
+        return cast(Header, self._call("header", path, sidecars))
+
+    def content(self, path: str) -> int:
+        return cast(int, self._call("content", path))
+
+    def prepare(self, path: str, kinds: Collection[str], box: Box | None = None) -> Prepared:
+        return cast(Prepared, self._call("prepare", path, kinds, box))
+
+    def picture(self, path: str, pixels: int, job: Job | None = None) -> Picture:
+        return cast(Picture, self._call("picture", path, pixels, job=job))
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _call(self, *request: object, job: Job | None = None) -> Any:
+        with self._pool.borrow() as worker:
+            if job:
+                job.check()  # It may have been overtaken while it waited its turn.
+            # The first death may not be the file's doing: the system kills processes too.
+            with contextlib.suppress(WorkerError):
+                return worker.call("guarded", *request, timeout=self._seconds)
+            try:
+                return worker.call("guarded", *request, timeout=self._seconds)
+            except WorkerError as error:
+                raise PhotoError(f"t{str(error)[1:]}") from None
+
+
+@contextlib.contextmanager
+def naming(path: str | os.PathLike[str], doing: str = "read") -> Iterator[None]:
+    """Turn a failure about one file into a message that names it."""
+    try:
+        yield
+    except (PhotoError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ViewfoldError(f"Cannot {doing} {names.display(path)}: {cause}") from error

@@ -1,0 +1,15 @@
+"""`Library`: everything that Viewfold can do."""
+
+from viewfold.library.annotating import Annotating
+from viewfold.library.browsing import Browsing
+from viewfold.library.checking import Checking
+from viewfold.library.searching import Searching
+
+
+class Library(Searching, Checking, Browsing, Annotating):
+    """A library of photos, kept in `folder` (by default the user's data folder) and created if need be.
+
+    Any thread may call it, and other processes may use the same library at once. Heavy work runs
+    in worker processes, which `close`, or the end of a `with` block, stops. Long calls take a
+    `Job`, through which they report progress and are cancelled.
+    """

@@ -1,0 +1,100 @@
+"""The indexing worker: scan, read headers, then one decode a photo for everything else."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from viewfold.errors import StorageError
+from viewfold.library import stages
+from viewfold.library.storage import Storage
+from viewfold.locks import hold
+from viewfold.photos import scan
+from viewfold.progress import Job, Meter, Progress
+from viewfold.settings import Settings
+from viewfold.store import identity, rescan, roots
+
+_CHECKING = Progress("Checking the index")
+_WAITING = Progress("Waiting for another Viewfold that is indexing this library", lane="turn")
+
+
+class Indexer:
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        if hasattr(os, "nice"):
+            os.nice(5)  # The decoders inherit it, so browsing and searching come first.
+        self._storage, self._settings = Storage(folder, durable=False), settings
+
+    def run(self, wanted: Collection[int], until: stages.Stage, *, job: Job) -> tuple[int, str | None]:
+        """Index the `wanted` roots. Returns how many photos were decoded, and where any network ran."""
+        storage, kinds = self._storage, stages.kinds_of(until)
+        with self._working(job):
+            online = self._scan(wanted, job)
+            epochs = {kind: storage.shelves[kind].epoch() for kind in kinds}
+            completed = roots.completed(storage.catalogue)
+            behind = [root for root in online if not epochs.items() <= completed.get(root, {}).items()]
+            if not behind:
+                return 0, None
+            # Imported only now, which keeps a rescan that finds nothing new close to a bare walk.
+            from viewfold.library.reading import Reading
+
+            with contextlib.closing(Reading(storage, self._settings, behind, kinds, job)) as reading:
+                if reading.run():
+                    for root in behind:
+                        roots.set_completed(storage.catalogue, root, completed.get(root, {}) | epochs)
+                return len(reading.decoded), reading.device
+
+    def tidy(self, *, job: Job) -> None:
+        from viewfold.library import learned
+
+        with self._working(job):
+            learned.tidy(self._storage, job)
+
+    def purge(self, absent: Collection[int], *, job: Job) -> int:
+        from viewfold.library import learned
+
+        catalogue = self._storage.catalogue
+        with self._working(job):
+            with catalogue.transaction():
+                for root in absent:
+                    roots.remove(catalogue, root)
+                catalogue.rows("DELETE FROM folders WHERE problem IS NOT NULL")
+                count = identity.forget_orphans(catalogue, with_user_data=True)
+            learned.tidy(self._storage, job)
+        return count
+
+    def verify(self, *, job: Job) -> list[str]:
+        """Read every shelf, dropping what is damaged, and return the kinds that were."""
+        with self._working(job) as damaged:
+            job.report(_CHECKING)
+            return damaged + [kind for kind, shelf in self._storage.shelves.items() if not shelf.verify()]
+
+    @contextlib.contextmanager
+    def _working(self, job: Job) -> Iterator[list[str]]:
+        """Take the library's turn. Shelves that were not left sealed are verified, and those damaged are yielded."""
+        storage = self._storage
+        with contextlib.closing(storage), hold(storage.folder / "index.lock", job, _WAITING):
+            if suspect := [shelf for shelf in storage.shelves.values() if not shelf.is_sealed()]:
+                job.report(_CHECKING)
+            damaged = [shelf.kind for shelf in suspect if not shelf.verify()]
+            try:
+                yield damaged
+            finally:
+                with contextlib.suppress(StorageError, OSError):
+                    for shelf in storage.shelves.values():
+                        shelf.seal()
+
+    def _scan(self, wanted: Collection[int], job: Job) -> list[int]:
+        catalogue = self._storage.catalogue
+        every = roots.all_roots(catalogue)
+        online = [root for root, path in every.items() if root in wanted and not scan.absence(path)]
+        meter, number = Meter(job, "Looking for photos", None), rescan.next_scan(catalogue)
+
+        def counted(listings: Iterable[scan.Listing]) -> Iterator[scan.Listing]:
+            for listing in listings:
+                yield listing
+                meter.advance(len(listing.photos))
+
+        for root in online:
+            listings = scan.walk(every[root], roots=every.values(), skip=[self._storage.folder])
+            rescan.apply_walk(catalogue, root, every[root], counted(listings), number)
+        return online

@@ -1,0 +1,132 @@
+"""What can be asked, and what comes back."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, overload
+
+from viewfold.boxes import Box, parse_box
+from viewfold.errors import ViewfoldError
+from viewfold.library.decoders import naming
+from viewfold.photos import facts, names
+from viewfold.store.browse import Photo
+
+PathLike = str | os.PathLike[str]
+MOST_EXAMPLES = 100
+METHODS = ("auto", "dinov2", "siglip")
+
+
+def absolute(path: PathLike) -> Path:
+    text = os.fspath(path)
+    try:
+        usable = text and b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        usable = False
+    if not usable:
+        raise ViewfoldError(f"{text!r} is not a path")
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+@dataclass(frozen=True, init=False)
+class Example:
+    """A photo, in the library or not, or the part of it inside `box`."""
+
+    image: Path
+    box: Box | None
+
+    def __init__(self, image: PathLike, box: Sequence[float] | None = None) -> None:
+        object.__setattr__(self, "image", absolute(image))
+        object.__setattr__(self, "box", None if box is None else parse_box(box))
+
+
+@dataclass(frozen=True)
+class Query:
+    """Either `examples`, to find what they have in common, or `text`."""
+
+    examples: tuple[Example, ...] = ()
+    text: str | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.examples) == (self.text is not None):
+            raise ViewfoldError("Search by photos or by words: give one of the two")
+        if len(self.examples) > MOST_EXAMPLES:
+            raise ViewfoldError(f"A search takes at most {MOST_EXAMPLES} photos together")
+        if self.text is not None and not facts.text(self.text):
+            raise ViewfoldError("There are no words to search for")
+
+    def to_json(self) -> dict[str, Any]:
+        if self.text is not None:
+            return {"text": self.text}
+        parts = [{"image": str(e.image)} | ({"box": list(e.box)} if e.box else {}) for e in self.examples]
+        return parts[0] if len(parts) == 1 else {"examples": parts}
+
+    @classmethod
+    def from_json(cls, record: object, folder: Path = Path()) -> "Query":
+        """Relative paths are taken from `folder`."""
+        if not isinstance(record, dict) or not record.keys() & {"image", "examples", "text"}:
+            raise ViewfoldError('expected {"image": ..., "box": ...} or {"text": ...}')
+        parts = record.get("examples") or ([record] if record.get("image") is not None else [])
+        if not isinstance(parts, list) or not all(
+            isinstance(p, dict) and isinstance(p.get("image"), str) for p in parts
+        ):
+            raise ViewfoldError('"image" must be a path in quotes')
+        examples = (Example(folder / os.path.expanduser(part["image"]), part.get("box")) for part in parts)
+        return cls(tuple(examples), record.get("text"))
+
+
+def read_queries(file: PathLike) -> list[Query]:
+    """A JSON Lines file, checked whole before anything is searched."""
+    path = absolute(file)
+    with naming(path):
+        try:
+            lines = path.read_text("utf-8-sig").split("\n")
+        except UnicodeError:
+            raise ViewfoldError(f"{names.display(path)} is not UTF-8 text; save it as UTF-8") from None
+    queries = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                queries.append(Query.from_json(json.loads(line), path.parent))
+        except (ValueError, RecursionError, ViewfoldError) as error:
+            cause = f"not valid JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+            raise ViewfoldError(f"{names.display(path)}, line {number}: {cause}") from None
+    if not queries:
+        raise ViewfoldError(f"{names.display(path)} holds no queries")
+    return queries
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One photo, by its first path that is online. `copies` are its other paths."""
+
+    photo: Photo
+    copies: tuple[Path, ...]
+    score: float
+    verified: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        found = {"path": self.photo.location, "score": round(self.score, 5), "verified": self.verified}
+        return found | ({"copies": list(map(str, self.copies))} if self.copies else {})
+
+
+@dataclass(frozen=True)
+class Results(Sequence[Hit]):
+    """Hits, best first. `notes` say why the answer may be incomplete."""
+
+    hits: tuple[Hit, ...]
+    notes: tuple[str, ...] = ()
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | Sequence[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)

@@ -1,0 +1,127 @@
+"""The part of indexing that opens files: headers, hashes, then thumbnails and features."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+from viewfold.library import learned, records, stages
+from viewfold.library.decoders import Decoders
+from viewfold.library.readiness import Readiness
+from viewfold.library.storage import Storage
+from viewfold.library.sweep import sweep
+from viewfold.photos.facts import Header
+from viewfold.progress import Job, Meter
+from viewfold.settings import Settings
+from viewfold.store import files, identity
+from viewfold.store.files import File
+
+T = TypeVar("T")
+_Derived = tuple[int, dict[str, bytes]]
+
+
+class Reading:
+    """Brings the files of some `roots` up to `kinds`. Any prefix of the work may be lost or repeated."""
+
+    def __init__(
+        self, storage: Storage, settings: Settings, roots: Collection[int], kinds: Sequence[str], job: Job
+    ) -> None:
+        self._storage, self._settings, self._roots, self._kinds, self._job = storage, settings, roots, kinds, job
+        self._catalogue = storage.catalogue
+        self._decoders = Decoders(settings.cores, settings)
+        self._networks: Readiness | None = None
+        self._postponed: set[int] = set()
+        self._held = {kind: set(storage.shelves[kind].contents()) for kind in kinds}
+        self._claimed: set[int] = set()
+        self._claiming = threading.Lock()
+        self.decoded: set[int] = set()
+
+    @property
+    def device(self) -> str | None:
+        return self._networks.device if self._networks and self._networks.runners else None
+
+    def run(self) -> bool:
+        """True when nothing was left for another time."""
+        self._sweep("Reading dates and places", files.unread(self._catalogue, self._roots), self._header, self._headers)
+        identity.pair_raw_files(self._catalogue)
+        if identity.has_changes_to_follow(self._catalogue):
+            self._sweep("Following moves and edits", self._pending(()), self._hash, self._store)
+            identity.settle(self._catalogue)
+        errors = self._derive_all() if self._pending(self._kinds) else []
+        identity.settle(self._catalogue)
+        learned.tidy(self._storage, self._job)
+        if errors:
+            raise errors[0]
+        return not self._postponed
+
+    def close(self) -> None:
+        self._decoders.close()
+        if self._networks:
+            self._networks.close()
+
+    def _derive_all(self) -> list[Exception]:
+        names = dict.fromkeys(stages.NETWORK_OF[kind] for kind in self._kinds if kind in stages.NETWORK_OF)
+        networks = self._networks = Readiness(list(names), self._settings, self._job)
+        networks.wait_if_brief()
+        while True:
+            ready = len(networks.runners)
+            if pending := self._pending(self._possible()):
+                self._claimed.clear()
+                self._sweep("Indexing", pending, self._derive, self._store)
+            elif not networks.wait_for_more(ready):
+                return networks.errors
+
+    def _possible(self) -> list[str]:
+        ready = {None, *(self._networks.runners if self._networks else ())}
+        return [kind for kind in self._kinds if stages.NETWORK_OF.get(kind) in ready]
+
+    def _pending(self, kinds: Collection[str]) -> list[File]:
+        finished = set.intersection(*(self._held[kind] for kind in kinds)) if kinds else None
+        return [
+            file
+            for file in files.usable(self._catalogue, self._roots)
+            if file.id not in self._postponed
+            and (file.content is None or (finished is not None and file.content not in finished))
+        ]
+
+    def _sweep(
+        self,
+        activity: str,
+        pending: list[File],
+        task: Callable[[File], T],
+        store: Callable[[list[tuple[File, T]]], None],
+    ) -> None:
+        if pending:
+            # A GPU wants several photos waiting, to batch them.
+            lanes = self._settings.cores * (1 if self.device in (None, "cpu") else 4)
+            meter = Meter(self._job, activity, len(pending))
+            self._postponed |= sweep(self._catalogue, pending, task, store, lanes=lanes, meter=meter)
+
+    def _header(self, file: File) -> Header:
+        return self._decoders.header(file.path, file.sidecars)
+
+    def _headers(self, results: list[tuple[File, Header]]) -> None:
+        for file, header in results:
+            files.record_header(self._catalogue, file.id, header)
+
+    def _hash(self, file: File) -> _Derived:
+        return self._decoders.content(file.path) if file.content is None else file.content, {}
+
+    def _derive(self, file: File) -> _Derived:
+        content, _ = self._hash(file)
+        kinds = [kind for kind in self._possible() if content not in self._held[kind]]
+        with self._claiming:
+            if not kinds or content in self._claimed:  # A copy. If its twin fails, the next sweep takes it.
+                return content, {}
+            self._claimed.add(content)
+        runners = self._networks.runners if self._networks else {}
+        return content, records.finish(self._decoders.prepare(file.path, kinds), runners)
+
+    def _store(self, results: list[tuple[File, _Derived]]) -> None:
+        for kind, held in self._held.items():
+            if made := {content: found[kind] for _, (content, found) in results if kind in found}:
+                self._storage.shelves[kind].put(made)
+                held.update(made)
+                self.decoded.update(made)
+        for file, (content, _) in results:
+            if file.content is None:
+                identity.record_content(self._catalogue, file.id, content)

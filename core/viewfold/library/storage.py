@@ -1,0 +1,30 @@
+"""One process's handles on a library's folder."""
+
+from pathlib import Path
+
+from viewfold.library import stages
+from viewfold.store import roots
+from viewfold.store.migrations import open_catalogue
+from viewfold.store.shelf import Shelf
+
+
+class Storage:
+    def __init__(self, folder: Path, *, durable: bool) -> None:
+        self.folder = folder
+        self.catalogue = open_catalogue(folder, durable=durable)
+        self.derived = folder / "derived"
+        self.shelves = {kind: Shelf(self.derived, kind) for kind in stages.KINDS}
+
+    def damaged_roots(self) -> dict[int, stages.Stage]:
+        """The roots that have lost derived data, and the stage that each had reached."""
+        damaged = {}
+        for root, epochs in roots.completed(self.catalogue).items():
+            if any(self.shelves[kind].epoch() != epoch for kind, epoch in epochs.items() if kind in self.shelves):
+                reached = [stage for stage, kinds in stages.STAGES.items() if epochs.keys() >= set(kinds)]
+                damaged[root] = reached[-1] if reached else "browse"
+        return damaged
+
+    def close(self) -> None:
+        self.catalogue.close()
+        for shelf in self.shelves.values():
+            shelf.close()

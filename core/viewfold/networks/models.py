@@ -1,0 +1,103 @@
+"""Which weights each network uses, and how to get them: a chosen folder, the cache, then the hub."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from viewfold.errors import CancelledError, ModelError
+from viewfold.progress import Job, Meter
+from viewfold.settings import Settings
+
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+_COMPILER_VERSION = 1  # Raise it when `vit` or `export` would produce another graph.
+
+
+@dataclass(frozen=True)
+class Model:
+    """One revision on Hugging Face. Stored vectors compare only if every machine has the same weights."""
+
+    repository: str
+    revision: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    title: str
+    model: Model
+
+    def compiled(self, settings: Settings) -> Path:
+        return settings.cache / "compiled" / f"{self.name}-{self.model.revision[:8]}-{_COMPILER_VERSION}.onnx"
+
+
+_DINOV2 = Model(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+_SIGLIP = Model(
+    "google/siglip-base-patch16-224",
+    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+)
+DINOV2 = Network("dinov2", "DINOv2-S", _DINOV2)
+SIGLIP = Network("siglip", "SigLIP-B", _SIGLIP)
+SIGLIP_TEXT = Network("siglip-text", "SigLIP-B text", _SIGLIP)
+NETWORKS = {network.name: network for network in (DINOV2, SIGLIP, SIGLIP_TEXT)}
+
+
+def locate(network: Network, file: str, settings: Settings) -> Path | None:
+    """Where `file` already is on this machine. Never touches the network."""
+    from huggingface_hub import try_to_load_from_cache
+
+    model = network.model
+    if settings.models:
+        for folder in (model.repository, model.repository.partition("/")[2]):
+            if (path := settings.models / folder / file).is_file():
+                return path
+    cached = try_to_load_from_cache(model.repository, file, revision=model.revision)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def obtain(network: Network, file: str, settings: Settings, job: Job) -> Path:
+    return locate(network, file, settings) or _download(network, file, job)
+
+
+def verify(network: Network, weights: Path) -> None:
+    with weights.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != network.model.sha256:
+            raise ModelError(
+                f"{weights.resolve()} is damaged or is not {network.model.repository}; delete or replace it"
+            )
+
+
+def _download(network: Network, file: str, job: Job) -> Path:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        n: int
+
+        def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, disable=True)
+            self.meter = Meter(job, f"Downloading {network.title}", total and total >> 20, unit="MB", lane="models")
+            self.meter.advance(initial >> 20)
+
+        def update(self, n: float | None = 1) -> None:
+            before, self.n = self.n, self.n + int(n or 0)
+            self.meter.advance((self.n >> 20) - (before >> 20))
+
+    model = network.model
+    try:
+        return Path(hf_hub_download(model.repository, file, revision=model.revision, token=False, tqdm_class=Bar))
+    except CancelledError:
+        raise
+    except Exception as error:  # The hub's client raises its own, httpx's and the system's errors.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise ModelError(
+            f"{network.title} could not be downloaded from huggingface.co ({cause}); "
+            f"connect and try again, or choose a models folder that holds {model.repository}"
+        ) from error

@@ -1,0 +1,46 @@
+"""The torch worker: compiles networks for the CPU, and runs them on a GPU."""
+
+from pathlib import Path
+
+import torch
+
+from viewfold.arrays import Array
+from viewfold.networks import vit
+from viewfold.networks.batching import Batcher
+from viewfold.networks.models import Network
+
+
+class TorchService:
+    def __init__(self) -> None:
+        self._loaded: dict[str, Batcher] = {}
+
+    def accelerator(self) -> str | None:
+        """The GPU that torch can really run on: a card too old for this build is listed but fails."""
+        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
+        try:
+            return device if device and torch.ones(2, device=device, dtype=torch.float16).sum().item() == 2 else None
+        except RuntimeError:
+            return None
+
+    def compile(self, network: Network, weights: Path, target: Path) -> None:
+        from viewfold.networks.export import compile_network
+
+        compile_network(network, vit.load(network.name, weights), target)
+
+    def load(self, network: Network, weights: Path, device: str) -> None:
+        def run(batch: Array) -> Array:
+            try:
+                with torch.inference_mode():
+                    tokens: Array = module(torch.from_numpy(batch).to(device)).cpu().numpy()
+            except torch.OutOfMemoryError:
+                raise MemoryError("The GPU is out of memory") from None
+            return tokens
+
+        try:
+            module = vit.load(network.name, weights).to(device, torch.float16)
+        except torch.OutOfMemoryError:
+            raise MemoryError("The GPU is out of memory") from None
+        self._loaded[network.name] = Batcher(run)
+
+    def run(self, name: str, sample: Array) -> Array:
+        return self._loaded[name](sample)

@@ -1,0 +1,93 @@
+"""From a file to upright sRGB pixels at about the size wanted, or to its header."""
+
+import contextlib
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from viewfold.boxes import Box, clip_box
+from viewfold.errors import PhotoError, ViewfoldError
+from viewfold.photos import colour, limits, metadata
+from viewfold.photos.facts import Header
+from viewfold.photos.sources import Source, open_source
+
+THUMBNAIL_PIXELS = 90_000
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """`image` shows the part `box` of a photo of `width` by `height` pixels."""
+
+    image: Image.Image
+    box: Box
+    width: int
+    height: int
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Source]:
+    """Decoders raise all sorts of things at bad data; only the system's own errors have a number."""
+    try:
+        with contextlib.closing(open_source(path)) as source:
+            yield source
+    except ViewfoldError:
+        raise
+    except MemoryError:
+        raise PhotoError(f"decoding needs more than {limits.DECODER_BYTES >> 30} GB of memory") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise PhotoError(f"the file is damaged: {' '.join(str(error).split()) or type(error).__name__}") from error
+
+
+def read_header(path: Path, sidecars: Sequence[Path] = ()) -> Header:
+    with _opened(path) as source:
+        return Header(source.width, source.height, *metadata.describe(source.embedded(), sidecars))
+
+
+def decode(path: Path, pixels: float, box: Box | None = None) -> Decoded:
+    """Decode the photo, or its `box`, to between `pixels` and four times as many (never enlarging)."""
+    with _opened(path) as source:
+        width, height = source.width, source.height
+        x1, y1, x2, y2 = box = clip_box(box or (0, 0, width, height), width, height)
+        scale = min(1.0, math.sqrt(pixels / max((x2 - x1) * (y2 - y1), 1)))
+        image = colour.eight_bit(source.pixels(scale))
+        if (surplus := int(max(image.size) / (max(width, height) * scale))) > 1:
+            image = image.reduce(surplus)
+        if source.orientation in _TURNS:
+            image = image.transpose(_TURNS[source.orientation])
+        if box != (0, 0, width, height):
+            across, down = image.width / width, image.height / height
+            left, top = math.floor(x1 * across), math.floor(y1 * down)
+            right, bottom = min(math.ceil(x2 * across), image.width), min(math.ceil(y2 * down), image.height)
+            image = image.crop((left, top, right, bottom))
+            box = (left / across, top / down, right / across, bottom / down)
+        return Decoded(colour.to_srgb(image, source.profile, source.colour_codes), box, width, height)
+
+
+def resize(image: Image.Image, pixels: float, *, enlarge: float = 1) -> Image.Image:
+    """`image` with about `pixels` pixels, growing by no more than `enlarge` a side."""
+    scale = min(enlarge, math.sqrt(pixels / (image.width * image.height)), 16_000 / max(image.size))
+    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+
+
+def thumbnail(image: Image.Image) -> bytes:
+    """A small JPEG that carries none of the photo's metadata."""
+    small, file = resize(image, THUMBNAIL_PIXELS), io.BytesIO()
+    small.info.clear()
+    small.save(file, "JPEG", quality=76, optimize=True)
+    return file.getvalue()

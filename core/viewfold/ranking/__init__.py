@@ -1,0 +1,1 @@
+"""Combining several opinions of what is similar into one order."""

@@ -1,0 +1,45 @@
+"""Choices that belong to the machine rather than to a library."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from viewfold.errors import ViewfoldError
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+def default_library() -> Path:
+    return _folder("VIEWFOLD_LIBRARY") or platformdirs.user_data_path("viewfold", appauthor=False) / "library"
+
+
+def _folder(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None
+
+
+def _cache() -> Path:
+    return _folder("VIEWFOLD_CACHE") or platformdirs.user_cache_path("viewfold", appauthor=False)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`device`, `models` and `cache` default to VIEWFOLD_DEVICE, VIEWFOLD_MODELS and VIEWFOLD_CACHE."""
+
+    device: str = field(default_factory=lambda: os.environ.get("VIEWFOLD_DEVICE") or "auto")
+    models: Path | None = field(default_factory=lambda: _folder("VIEWFOLD_MODELS"))
+    cache: Path = field(default_factory=_cache)
+    cores: int = field(default_factory=_cores)
+    seconds_a_photo: float = 60
+
+    def __post_init__(self) -> None:
+        if self.device not in DEVICES:
+            raise ViewfoldError(f"The device must be one of {', '.join(DEVICES)}, not {self.device!r}")
+        if self.cores < 1:
+            raise ViewfoldError("At least one core is needed")

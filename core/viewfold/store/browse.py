@@ -1,0 +1,178 @@
+"""Reading photos out of the catalogue."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+from viewfold.photos import facts, names
+from viewfold.store import roots
+from viewfold.store.database import Database
+
+Order = Literal["date", "folder"]
+_ORDERS = {"date": "taken DESC, modified DESC", "folder": "root, folders.path, name"}
+_IN = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The photos in play. Dates are inclusive, and a date limit leaves out photos that have no date."""
+
+    folders: tuple[Path, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    album: str | None = None
+    tag: str | None = None
+
+
+EVERYTHING = Scope()
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """One path. Copies, and a RAW file with its JPEG, share an `id`, which lasts through moves and edits."""
+
+    id: int
+    location: str
+    content: int | None
+    state: Literal["ok", "offline", "failed"]
+    reason: str | None
+    paired: bool
+    size: int
+    width: int | None
+    height: int | None
+    taken: str | None
+    utc_offset: str | None
+    lat: float | None
+    lon: float | None
+    camera: str | None
+    title: str | None
+    rating: int | None
+    tags: tuple[str, ...]
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)  # Made on demand: a Path costs more than the rest of the row.
+
+    @property
+    def name(self) -> str:
+        return names.display(os.path.basename(self.location))
+
+    def __fspath__(self) -> str:
+        return self.location
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    root: Path
+    photos: int
+    videos: int
+    problem: str | None
+
+
+def folders(catalogue: Database, absent: Mapping[int, str]) -> list[Folder]:
+    with catalogue.transaction(write=False):
+        locations = roots.all_roots(catalogue)
+        rows = catalogue.rows(
+            """SELECT root, path, problem, videos, (SELECT count(*) FROM files WHERE folder = folders.id)
+            FROM folders ORDER BY root, path"""
+        )
+    return [
+        Folder(locations[root] / os.fsdecode(path), locations[root], count, videos, absent.get(root, problem))
+        for root, path, problem, videos, count in rows
+    ]
+
+
+def photos(
+    catalogue: Database,
+    absent: Mapping[int, str],
+    scope: Scope = EVERYTHING,
+    *,
+    order: Order = "folder",
+    limit: int | None = None,
+    only: tuple[Literal["files.id", "photo", "files.content"], Collection[int]] | None = None,
+    troubled: bool = False,
+) -> list[Photo]:
+    """One entry a path. `absent` gives the reason for each root that is offline now."""
+    with catalogue.transaction(write=False):
+        locations = {root: os.path.join(path, "") for root, path in roots.all_roots(catalogue).items()}
+        condition, parameters = _within(catalogue, scope)
+        if only:
+            condition, parameters = f"{condition} AND {only[0]} {_IN}", [*parameters, json.dumps(list(only[1]))]
+        rows = catalogue.rows(
+            f"""SELECT photo, root, folders.path, name, problem, state, reason, files.content, keywords, paired, size,
+                width, height, taken, utc_offset, lat, lon, camera, title, coalesce(photos.rating, files.rating)
+            FROM files JOIN folders ON folders.id = folder JOIN photos ON photos.id = photo
+            WHERE {condition} {"AND reason IS NOT NULL" if troubled else ""} ORDER BY {_ORDERS[order]} LIMIT ?""",
+            [*parameters, -1 if limit is None else limit],
+        )
+        marks: dict[int, dict[str, bool]] = defaultdict(dict)
+        for photo, name, present in catalogue.rows(
+            f"SELECT photo, name, present FROM tags WHERE photo {_IN}", (json.dumps([row[0] for row in rows]),)
+        ):
+            marks[photo][name] = present
+    found = []
+    for photo, root, folder, name, problem, stored, reason, content, keywords, paired, *details in rows:
+        tags: tuple[str, ...] = ()
+        if keywords or photo in marks:
+            every = dict.fromkeys(json.loads(keywords or "[]"), True) | marks.get(photo, {})
+            tags = tuple(sorted((tag for tag, present in every.items() if present), key=str.casefold))
+        away = absent.get(root, problem)
+        state: Any = "offline" if away else "ok" if stored in ("new", "ok") else "failed"
+        location = locations[root] + os.fsdecode(folder + name).replace("/", os.sep)
+        found.append(Photo(photo, location, content, state, away or reason, bool(paired), *details, tags))  # type: ignore[call-arg]
+    return found
+
+
+def contents(catalogue: Database, scope: Scope) -> list[int | None]:
+    """The content of each photo in `scope`, None where it is not hashed yet."""
+    condition, parameters = _within(catalogue, scope)
+    sql = f"SELECT content FROM files WHERE {condition} AND state IN ('new', 'ok') AND NOT paired"
+    return catalogue.column(sql, parameters)
+
+
+def file_at(catalogue: Database, path: Path) -> tuple[int, int, int, int | None] | None:
+    """The id, size, modification time and content of the file at the absolute `path`."""
+    for root, location in roots.all_roots(catalogue).items():
+        if path.parent.is_relative_to(location):
+            rows = catalogue.rows(
+                """SELECT files.id, size, modified, content FROM files JOIN folders ON folders.id = folder
+                WHERE root = ? AND path = ? AND name = ?""",
+                (root, roots.relative(path.parent, location), os.fsencode(path.name)),
+            )
+            return rows[0] if rows else None
+    return None
+
+
+def _within(catalogue: Database, scope: Scope) -> tuple[str, list[object]]:
+    conditions: list[tuple[str, list[object]]] = [("1", [])]
+    if scope.folders:
+        conditions.append((f"folder {_IN}", [json.dumps(_folders_below(catalogue, scope.folders))]))
+    if scope.since:
+        conditions.append(("taken >= ?", [scope.since.isoformat()]))
+    if scope.until:
+        conditions.append(("taken <= ?", [f"{scope.until.isoformat()}T24"]))
+    if scope.album is not None:
+        members = "SELECT photo FROM album_photos JOIN albums ON albums.id = album WHERE albums.name = ?"
+        conditions.append((f"photo IN ({members})", [facts.text(scope.album)]))
+    if scope.tag is not None:
+        marked = "SELECT present FROM tags WHERE tags.photo = files.photo AND tags.name = ?"
+        keyword = "EXISTS (SELECT 1 FROM json_each(keywords) WHERE value = ?)"
+        conditions.append((f"coalesce(({marked}), {keyword})", [facts.text(scope.tag)] * 2))
+    return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
+
+
+def _folders_below(catalogue: Database, wanted: Collection[Path]) -> list[int]:
+    found = []
+    for root, location in roots.all_roots(catalogue).items():
+        for folder in wanted:
+            if location.is_relative_to(folder) or folder.is_relative_to(location):
+                prefix = b"" if location.is_relative_to(folder) else roots.relative(folder, location)
+                sql = "SELECT id FROM folders WHERE root = ? AND path >= ? AND path < ?"
+                found += catalogue.column(sql, (root, prefix, prefix[:-1] + b"0" if prefix else b"\xff" * 300))
+    return found

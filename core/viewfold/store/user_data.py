@@ -1,0 +1,114 @@
+"""Tags, ratings and albums. They belong to photos, not paths."""
+
+from collections.abc import Collection
+
+from viewfold.errors import ViewfoldError
+from viewfold.photos import facts
+from viewfold.store.database import Database
+
+LONGEST_NAME = 200
+HAS_ANY = """(photos.rating IS NOT NULL OR EXISTS (SELECT 1 FROM tags WHERE photo = photos.id)
+    OR EXISTS (SELECT 1 FROM album_photos WHERE photo = photos.id))"""
+
+
+def clean_name(name: object, what: str) -> str:
+    cleaned = facts.text(name)
+    if not cleaned or len(cleaned) > LONGEST_NAME:
+        raise ViewfoldError(f"{what} needs a name of 1 to {LONGEST_NAME} characters")
+    return cleaned
+
+
+def add_tag(catalogue: Database, name: str, photos: Collection[int]) -> None:
+    name = clean_name(name, "A tag")
+    catalogue.many("INSERT OR REPLACE INTO tags VALUES (?, ?, 1)", [(photo, name) for photo in photos])
+
+
+def remove_tag(catalogue: Database, name: str, photos: Collection[int]) -> None:
+    """A keyword inside a file cannot be removed from it, so it is hidden."""
+    name = clean_name(name, "A tag")
+    rows = [(photo, name) for photo in photos]
+    with catalogue.transaction():
+        catalogue.many("DELETE FROM tags WHERE photo = ? AND name = ?", rows)
+        catalogue.many(
+            """INSERT OR IGNORE INTO tags SELECT photo, value, 0 FROM files, json_each(keywords)
+            WHERE photo = ? AND value = ?""",
+            rows,
+        )
+
+
+def hide_keyword(catalogue: Database, name: str, photo: int) -> None:
+    catalogue.rows("INSERT OR IGNORE INTO tags VALUES (?, ?, 0)", (photo, clean_name(name, "A tag")))
+
+
+def tag_counts(catalogue: Database) -> dict[str, int]:
+    return dict(
+        catalogue.rows(
+            """SELECT name, count(*) FROM (
+                SELECT photo, name FROM tags WHERE present AND EXISTS (SELECT 1 FROM files WHERE photo = tags.photo)
+                UNION SELECT photo, value FROM files, json_each(keywords) WHERE keywords IS NOT NULL
+                EXCEPT SELECT photo, name FROM tags WHERE NOT present
+            ) GROUP BY name ORDER BY name COLLATE NOCASE"""
+        )
+    )
+
+
+def rate(catalogue: Database, stars: object, photos: Collection[int]) -> None:
+    if stars is not None and (type(stars) is not int or not 0 <= stars <= 5):
+        raise ViewfoldError(f"A rating is 0 to 5 stars, not {stars!r}")
+    catalogue.many("UPDATE photos SET rating = ? WHERE id = ?", [(stars, photo) for photo in photos])
+
+
+def add_to_album(catalogue: Database, name: str, photos: Collection[int]) -> None:
+    with catalogue.transaction():
+        catalogue.rows("INSERT OR IGNORE INTO albums (name) VALUES (?)", (clean_name(name, "An album"),))
+        album = album_id(catalogue, name)
+        catalogue.many("INSERT OR IGNORE INTO album_photos VALUES (?, ?)", [(photo, album) for photo in photos])
+
+
+def remove_from_album(catalogue: Database, name: str, photos: Collection[int]) -> None:
+    album = album_id(catalogue, name)
+    catalogue.many("DELETE FROM album_photos WHERE photo = ? AND album = ?", [(photo, album) for photo in photos])
+
+
+def rename_album(catalogue: Database, name: str, new_name: str) -> None:
+    new_name = clean_name(new_name, "An album")
+    with catalogue.transaction():
+        album = album_id(catalogue, name)
+        if catalogue.value("SELECT 1 FROM albums WHERE name = ? AND id != ?", (new_name, album)):
+            raise ViewfoldError(f"There is already an album called {new_name}")
+        catalogue.rows("UPDATE albums SET name = ? WHERE id = ?", (new_name, album))
+
+
+def delete_album(catalogue: Database, name: str) -> None:
+    catalogue.rows("DELETE FROM albums WHERE id = ?", (album_id(catalogue, name),))
+
+
+def album_counts(catalogue: Database) -> dict[str, int]:
+    return dict(
+        catalogue.rows(
+            """SELECT name, (
+                SELECT count(*) FROM album_photos
+                WHERE album = albums.id AND EXISTS (SELECT 1 FROM files WHERE photo = album_photos.photo)
+            ) FROM albums ORDER BY name COLLATE NOCASE"""
+        )
+    )
+
+
+def album_id(catalogue: Database, name: str) -> int:
+    album: int | None = catalogue.value("SELECT id FROM albums WHERE name = ?", (clean_name(name, "An album"),))
+    if album is None:
+        raise ViewfoldError(f"There is no album called {name}")
+    return album
+
+
+def inherit(catalogue: Database, heir: int, photo: int) -> None:
+    """Give `heir` what the user attached to `photo`, keeping its own where the two disagree."""
+    pair = {"heir": heir, "photo": photo}
+    catalogue.rows("INSERT OR IGNORE INTO tags SELECT :heir, name, present FROM tags WHERE photo = :photo", pair)
+    catalogue.rows(
+        "INSERT OR IGNORE INTO album_photos SELECT :heir, album FROM album_photos WHERE photo = :photo", pair
+    )
+    catalogue.rows(
+        "UPDATE photos SET rating = (SELECT rating FROM photos WHERE id = :photo) WHERE id = :heir AND rating IS NULL",
+        pair,
+    )

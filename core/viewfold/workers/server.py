@@ -1,0 +1,71 @@
+"""The inside of a worker process: builds one service object and answers calls to it."""
+
+import importlib
+import os
+import pickle
+import signal
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NoReturn
+
+from viewfold.errors import ViewfoldError
+from viewfold.progress import Job
+
+FROZEN_FLAG = "--viewfold-worker"
+_PLAIN = ("builtins", ViewfoldError.__module__)
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._requests = sys.stdin.buffer
+        self._replies = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
+        self._sending = threading.Lock()
+        self._jobs: dict[int, Job] = {}
+
+    def run(self) -> NoReturn:
+        try:
+            name, parameters, threads = pickle.load(self._requests)
+            module, _, factory = name.partition(":")
+            pool = ThreadPoolExecutor(threads)
+            self._service = pool.submit(lambda: getattr(importlib.import_module(module), factory)(*parameters))
+            while True:
+                number, method, arguments, wants_job = pickle.load(self._requests)
+                if method is not None:
+                    self._jobs[number] = self._job(number)
+                    pool.submit(self._answer, number, method, arguments, wants_job)
+                elif job := self._jobs.get(number):
+                    job.cancelled.set()
+        finally:
+            # The pipe closes when the parent ends, however it ends. All writes are transactions.
+            os._exit(0)
+
+    def _job(self, number: int) -> Job:
+        return Job(lambda progress: self._send(number, "progress", progress))
+
+    def _answer(self, number: int, method: str, arguments: tuple[Any, ...], wants_job: bool) -> None:
+        try:
+            keywords = {"job": self._jobs[number]} if wants_job else {}
+            self._send(number, "result", getattr(self._service.result(), method)(*arguments, **keywords))
+        except BaseException as error:
+            # Others go as text: the parent must not import torch merely to unpickle one of its errors.
+            plain = isinstance(error, ViewfoldError | OSError | MemoryError) and type(error).__module__ in _PLAIN
+            failure = error if plain else RuntimeError(f"{type(error).__name__}: {error}")
+            failure.add_note(traceback.format_exc())
+            self._send(number, "error", failure)
+        finally:
+            del self._jobs[number]
+
+    def _send(self, number: int, kind: str, value: object) -> None:
+        message = pickle.dumps((number, kind, value), pickle.HIGHEST_PROTOCOL)
+        with self._sending:
+            self._replies.write(message)
+            self._replies.flush()
+
+
+def serve() -> NoReturn:
+    """Be a worker until the parent goes away."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.
+    _Server().run()

@@ -1,0 +1,48 @@
+#!/usr/bin/env python3
+"""Development tasks, each in the checkout's `.venv`, which is set up first.
+
+python3 packaging/dev.py test [PYTEST ARGUMENTS]
+python3 packaging/dev.py lint                      ruff, mypy and import-linter
+python3 packaging/dev.py bench NAME [ARGUMENTS]    one of benchmarks/
+python3 packaging/dev.py pin                       write the installed versions to pins.txt
+"""
+
+import os
+import subprocess
+import sys
+
+import environment
+
+
+def lint() -> int:
+    tools = environment.PYTHON.parent
+    checks = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]]
+    return max(subprocess.call([tools / tool, *arguments]) for tool, *arguments in checks)
+
+
+def pin() -> int:
+    """Without local labels such as +cpu, so that the pins suit every build."""
+    listing = ["-m", "pip", "list", "--format=freeze", "--exclude-editable", "--exclude=pip"]
+    lines = subprocess.check_output([environment.PYTHON, *listing], text=True).splitlines()
+    environment.PINS.write_text("".join(line.partition("+")[0] + "\n" for line in lines))
+    return 0
+
+
+def main() -> int:
+    task, *arguments = sys.argv[1:] or [""]
+    if task not in ("test", "lint", "bench", "pin") or (task == "bench" and not arguments):
+        print(__doc__, file=sys.stderr)
+        return 2
+    os.chdir(environment.CHECKOUT)
+    if task == "pin":
+        return pin()
+    environment.prepare("dev")
+    if task == "test":
+        environment.become("pytest", *arguments)
+    if task == "bench":
+        return subprocess.call([environment.PYTHON, f"benchmarks/{arguments[0]}.py", *arguments[1:]])
+    return lint()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Files that the app ships: its theme and icon."""
