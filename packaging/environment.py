@@ -84,7 +84,7 @@ def _install_torch() -> None:
     install = ("pip", "install", f"torch=={TORCH}+{build}")
     # First wherever pip already looks, which serves mirrors and machines set up for working offline.
     if not _run(*install, "--constraint", PINS, quiet=True) and not _run(
-        *install, "--index-url", f"{_TORCH_BUILDS}/{build}"
+        *install, "--extra-index-url", f"{_TORCH_BUILDS}/{build}"
     ):
         say("that build cannot be had, so the default one will be used")
 

@@ -26,7 +26,7 @@ class Whitening:
         return weights
 
 
-def learn_whitening(vectors: Array, *, dimensions: int, power: float = 0.25, prior: float = 50) -> Whitening:
+def learn_whitening(vectors: Array, *, dimensions: int, power: float = 0.25, prior: float = 500) -> Whitening:
     """Keep the `dimensions` main axes of `vectors` (n, d) and divide each by its variance to the `power`.
 
     A power of 0.5 is full whitening. The estimates are those of the data together with `prior`

@@ -11,7 +11,7 @@ from viewfold.library.records import unpack_vectors
 from viewfold.store import snapshots
 from viewfold.store.shelf import Shelf
 
-DIMENSIONS = 384
+DIMENSIONS = 256
 _MOST_TO_LEARN_FROM = 20_000
 _ALWAYS_RELEARN_BELOW = 500
 

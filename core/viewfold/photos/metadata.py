@@ -1,5 +1,6 @@
 """Reading facts from EXIF, XMP, IPTC and Google Takeout. The order among them is in docs/photos.md."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -106,7 +107,7 @@ def from_xmp(packet: bytes) -> Facts:
         return Facts()
     values: dict[str, list[str]] = {}
     # Only top-level descriptions: nested ones describe faces, history and source documents.
-    for graph in ElementTree.fromstring(packet.lstrip()).iter(f"{_RDF}RDF"):
+    for graph in ElementTree.fromstring(packet.removeprefix(codecs.BOM_UTF8).lstrip()).iter(f"{_RDF}RDF"):
         for description in graph.findall(f"{_RDF}Description"):
             values |= {name: [value] for name, value in description.attrib.items()}
             for element in description:

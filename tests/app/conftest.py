@@ -1,0 +1,38 @@
+import pytest
+
+from viewfold_app import start, theme
+
+
+@pytest.fixture(scope="session")
+def _themed(qapp):
+    theme.follow_system(qapp)
+
+
+@pytest.fixture
+def open_window(qtbot, _themed):
+    windows = []
+
+    def opened(library):
+        windows.append(window := start.open_window(library))
+        qtbot.addWidget(window)
+        window.resize(1280, 720)
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        return window
+
+    yield opened
+    for window in windows:
+        window.session.close()
+
+
+@pytest.fixture
+def window(open_window, indexed, until):
+    """The window on the ten real photos."""
+    shown = open_window(indexed)
+    until(lambda: len(shown.view.gallery.grid.wall) == 10 and shown.session.overview)
+    return shown
+
+
+@pytest.fixture
+def until(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)

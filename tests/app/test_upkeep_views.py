@@ -1,0 +1,63 @@
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from gestures import LEFT, drop, push, shown
+from samples import write
+from viewfold import Library, Settings
+
+
+def test_changes_on_disk_appear_by_themselves(open_window, library, root, until):
+    library.add_root(write(root / "a.jpg", 1).parent)
+    window = open_window(library)
+    until(lambda: shown(window.view) == ["a"])
+    (root / "a.jpg").rename(root / "b.jpg")
+    (root / "bad.jpg").write_text("text")
+    until(lambda: shown(window.view) == ["b"] and "(1)" in window.sidebar.buttons["Problems"].text())
+    push(window.sidebar, "Problems")
+    assert [window.view.list.topLevelItem(0).text(column)[:11] for column in range(3)] == [
+        "bad.jpg",
+        "Skipped",
+        "not a photo",
+    ]
+
+
+def test_the_grid_fills_during_indexing_which_can_be_stopped_and_resumed(open_window, library, root, until):
+    for number in range(40):
+        write(root / f"{number}.jpg", number)
+    window = open_window(library)
+    drop(window, root)
+    until(lambda: len(shown(window.view)) == 40 and "Indexing" in window.status.activity.text())
+    QTest.mouseClick(window.status.stop, LEFT)
+    until(lambda: not window.status.activity.text())
+    assert library.check().indexed["full"] < 40
+    until(lambda: all(map(window.session.thumbnails.get, window.view.gallery.grid.in_view())))
+    QTest.mouseClick(window.status.resume, LEFT)
+    until(lambda: not window.session.indexing.running)
+    assert library.check().indexed["full"] == 40
+
+
+def test_an_offline_folder_is_relocated_and_then_removed(open_window, library, root, tmp_path, until, monkeypatch):
+    library.index(write(root / "a.jpg", 1).parent, until="browse")
+    new = root.rename(tmp_path / "new")
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(new))
+    window = open_window(library)
+    until(lambda: "1 folder offline" in window.status.message.text())
+    assert window.show_view("Problems").table()[1] == (str(root), "Offline", "the folder is missing")
+    push(window.sidebar, "Folders")
+    QApplication.processEvents()
+    push(window.view, "Relocate")
+    until(lambda: window.view.table()[1] == (str(new), 1, 0, None))
+    QApplication.processEvents()
+    push(window.view, "Remove")
+    push(QApplication.activeModalWidget(), "Remove")
+    until(window.welcome.isVisible)
+    assert (new / "a.jpg").exists()
+
+
+def test_the_status_bar_says_why_a_model_cannot_be_had(open_window, root, tmp_path, until, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    window = open_window(Library(tmp_path / "library", Settings(cache=tmp_path / "cache")))
+    drop(window, write(root / "a.jpg", 1).parent)
+    until(lambda: "DINOv2-S could not be downloaded" in window.status.message.text() and shown(window.view) == ["a"])
+    assert window.status.resume.text() == "Try again"

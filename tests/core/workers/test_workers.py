@@ -1,0 +1,91 @@
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+
+from viewfold import CancelledError, Job, Progress, ViewfoldError
+from viewfold.errors import WorkerError
+from viewfold.progress import Meter
+from viewfold.workers.client import Worker
+
+SERVICE = """
+import os, time
+from viewfold import Progress, ViewfoldError
+class Service:
+    def pid(self):
+        print("noise on standard output")
+        return os.getpid()
+    def refuse(self): raise ViewfoldError("no")
+    def stumble(self): return {}["key"]
+    def crash(self): os.abort()
+    def hang(self): time.sleep(999)
+    def patient(self, job):
+        job.report(Progress("waiting"))
+        job.cancelled.wait(60)
+        job.check()
+"""
+
+
+@pytest.fixture
+def worker(tmp_path, monkeypatch):
+    (tmp_path / "a_service.py").write_text(SERVICE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with Worker("tester", "a_service:Service", threads=2) as started:
+        yield started
+
+
+def test_errors_cross_and_the_worker_lives_on(worker):
+    pid = worker.call("pid")
+    with pytest.raises(ViewfoldError, match=r"^no"):
+        worker.call("refuse")
+    with pytest.raises(RuntimeError, match="KeyError"):
+        worker.call("stumble")
+    assert worker.call("pid") == pid != os.getpid()
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"), [("crash", "stopped unexpectedly"), ("hang", "did not finish in 2 seconds")]
+)
+def test_a_dead_or_stuck_worker_is_replaced(worker, method, cause):
+    pid = worker.call("pid")
+    with pytest.raises(WorkerError, match=cause):
+        worker.call(method, timeout=2)
+    assert not psutil.pid_exists(pid)
+    assert worker.call("pid") != pid
+
+
+def test_progress_comes_out_and_cancelling_goes_in(worker):
+    seen, stop = [], threading.Event()
+    with pytest.raises(CancelledError):
+        worker.call("patient", job=Job(lambda progress: (seen.append(progress), stop.set()), stop))
+    assert seen == [Progress("waiting")]
+
+
+def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(worker, tmp_path):
+    script = "from viewfold.workers.client import Worker\nw = Worker('w', 'a_service:Service')\n"
+    (tmp_path / "script.py").write_text(script + "print(w.call('pid'), flush=True)\nw.call('hang')")
+    with subprocess.Popen([sys.executable, "script.py"], stdout=subprocess.PIPE) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    for _ in range(200):
+        if not child.is_running() or child.status() == psutil.STATUS_ZOMBIE:
+            return
+        time.sleep(0.05)
+    pytest.fail("the worker outlived its parent")
+
+
+def test_time_left_follows_the_pace(monkeypatch):
+    seen, clock = [], iter([0, 10, 20])
+    monkeypatch.setattr("viewfold.progress.time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    meter = Meter(Job(seen.append), "Indexing", 4000)
+    meter.advance(10)
+    meter.advance(3490)
+    assert list(map(str, seen[1:])) == [
+        "Indexing · 10 of 4,000 · 1 h 6 min left",
+        "Indexing · 3,500 of 4,000 · 3 s left",
+    ]
