@@ -24,6 +24,8 @@ class PhotoActions(QObject):
         self._session, self._window = session, window
         self.shortcuts: list[QAction] = []
         self.similar = self._action("Find similar photos", "S", self._find_similar)
+        self.match = self._action("Show the match", "M", self._match)
+        self.rank = self._action("Explain in Ranking", "R", self._rank)
         self.tag = self._action("Add a tag…", "T", self._tag)
         self.ratings = [self._action("★" * n or "No stars", str(n), functools.partial(self._rate, n)) for n in range(6)]
 
@@ -41,7 +43,11 @@ class PhotoActions(QObject):
             menu.addAction("Select some photos first").setEnabled(False)
             return
         self.similar.setText("Find similar photos" if len(photos) == 1 else "Find what these have in common")
-        menu.addAction(self.similar)
+        searched = session.query and session.query.examples
+        self.match.setText(
+            "Match these two" if len(photos) > 1 else "Match with the query" if searched else "Match with…"
+        )
+        menu.addActions([self.similar, self.match, self.rank])
         menu.addSeparator()
         menu.addAction(self.tag)
         menu.addMenu("Rate").addActions(self.ratings)
@@ -87,6 +93,16 @@ class PhotoActions(QObject):
             self._session.said.emit(f"Select at most {MOST_EXAMPLES} photos to search by")
         else:
             self._session.view_wanted.emit("Search", {"query": Query(tuple(map(Example, photos))).to_json()})
+
+    def _match(self, photos: list[Photo]) -> None:
+        query = self._session.query
+        paths = [example.image for example in query.examples[:1]] if query and len(photos) == 1 else []
+        self._session.view_wanted.emit("Match", {"photos": [*paths, *(photo.path for photo in photos)][:2]})
+
+    def _rank(self, photos: list[Photo]) -> None:
+        """Why this photo ranks where it does for the latest search; without one, it becomes the query."""
+        query = self._session.query or Query((Example(photos[0]),))
+        self._session.view_wanted.emit("Ranking", {"query": query.to_json(), "chosen": photos[0].location})
 
     def _tag(self, photos: list[Photo]) -> None:
         if name := self._ask("Add a tag"):

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -17,6 +17,12 @@ from viewfold.photos import names
 def url_of(path: Path) -> QUrl:
     """Through the bytes of the name, which need not be text."""
     return QUrl.fromEncoded(path.as_uri().encode())
+
+
+def file_list(paths: Iterable[os.PathLike[str]]) -> QMimeData:
+    data = QMimeData()
+    data.setUrls([url_of(Path(path)) for path in paths])
+    return data
 
 
 def paths_in(data: QMimeData) -> list[Path]:

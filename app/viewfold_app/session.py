@@ -1,4 +1,4 @@
-"""What the views share: the library, the scope, the selection, and news of changes."""
+"""What the views share: the library, the scope, the selection, the query, and news of changes."""
 
 import dataclasses
 import time
@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
-from viewfold import Job, Library, Photo, Scope
+from viewfold import Job, Library, Photo, Query, Scope
 from viewfold.library.collecting import Problems, Root
 from viewfold.store.browse import Folder
 from viewfold_app.indexing import Indexing
@@ -33,6 +33,7 @@ class Session(QObject):
     changed = Signal()  # The library's contents, by this process or another; `overview` is fresh.
     scope_changed = Signal()
     selection_changed = Signal()
+    query_changed = Signal()
     said = Signal(str)
     view_wanted = Signal(str, object)  # a view's name, and a state for it
 
@@ -44,6 +45,7 @@ class Session(QObject):
         self.indexing = Indexing(library, self.jobs)
         self.scope = Scope()
         self.selection: list[Photo] = []
+        self.query: Query | None = None  # the latest search
         self.overview: Overview | None = None
         self._revision: object = None
         self._timer = QTimer(self, singleShot=True)
@@ -59,6 +61,11 @@ class Session(QObject):
     def select(self, photos: list[Photo]) -> None:
         self.selection = photos
         self.selection_changed.emit()
+
+    def set_query(self, query: Query) -> None:
+        if query != self.query:
+            self.query = query
+            self.query_changed.emit()
 
     def edit(self, work: Callable[[Job], object], message: str = "") -> None:
         def done(_: object) -> None:

@@ -1,9 +1,9 @@
 """The shell: sidebar, views and status bar, and what it remembers between runs."""
 
 import contextlib
+import importlib
 import json
 import os
-from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import cast
@@ -18,13 +18,14 @@ from viewfold_app.actions import PhotoActions
 from viewfold_app.menus import Menus
 from viewfold_app.session import Session
 from viewfold_app.views.base import State, View
-from viewfold_app.views.folders import FoldersView
-from viewfold_app.views.photos import PhotosView
-from viewfold_app.views.problems import ProblemsView
 from viewfold_app.views.search import SearchView
 from viewfold_app.views.welcome import Welcome
 from viewfold_app.widgets.sidebar import Sidebar
 from viewfold_app.widgets.status import Status
+
+# Each view's icon. The view called Name is the class NameView in views/name.py.
+_VIEWS = {"Photos": "image-multiple-outline", "Search": "magnify", "Match": "vector-line", "Ranking": "sort-variant"}
+_UPKEEP = {"Folders": "folder-cog-outline", "Problems": "alert-outline"}
 
 
 class Window(QMainWindow):
@@ -33,19 +34,12 @@ class Window(QMainWindow):
         self.setWindowTitle("Viewfold")
         self.setAcceptDrops(True)
         self.session = session
-        self.photo_actions = actions = PhotoActions(session, self)
-        upper: dict[type[View], Callable[[], View]] = {
-            PhotosView: lambda: PhotosView(session, actions),
-            SearchView: lambda: SearchView(session, actions),
-        }
-        lower: dict[type[View], Callable[[], View]] = {
-            FoldersView: lambda: FoldersView(session, self.choose_folder),
-            ProblemsView: lambda: ProblemsView(session),
-        }
-        self._makers = {kind.name: make for kind, make in (upper | lower).items()}
+        self.photo_actions = PhotoActions(session, self)
+        self._arguments: dict[str, tuple[object, ...]] = {"Folders": (self.choose_folder,)}
+        self._arguments |= dict.fromkeys(("Photos", "Search", "Ranking"), (self.photo_actions,))
         self._views: dict[str, View] = {}
         self._saved: dict[str, State] = {}  # for views not built yet
-        self.sidebar = Sidebar(session, *({kind.name: kind.icon for kind in group} for group in (upper, lower)))
+        self.sidebar = Sidebar(session, _VIEWS, _UPKEEP)
         self.sidebar.chosen.connect(self.show_view)
         self._pages = QStackedWidget()
         self._split = QSplitter(childrenCollapsible=False, handleWidth=1)
@@ -73,9 +67,11 @@ class Window(QMainWindow):
         return cast(View, self._pages.currentWidget())
 
     def show_view(self, name: str, state: State | None = None) -> View:
-        """Views are built on first use."""
+        """Views are imported and built on first use, which keeps plotting and arrays out of start-up."""
         if name not in self._views:
-            self._views[name] = self._makers[name]()
+            module = importlib.import_module(f"viewfold_app.views.{name.lower()}")
+            self._views[name] = getattr(module, f"{name}View")(self.session, *self._arguments.get(name, ()))
+            self._views[name].name = name
             self._pages.addWidget(self._views[name])
             if saved := self._saved.pop(name, None):
                 with contextlib.suppress(ViewfoldError, LookupError, TypeError, ValueError):  # Edited by hand.
@@ -93,7 +89,7 @@ class Window(QMainWindow):
         days = {end: day and day.isoformat() for end, day in (("since", scope.since), ("until", scope.until))}
         return {
             "view": self.view.name,
-            "scope": vars(scope) | days | {"folders": list(map(str, scope.folders))},
+            "scope": {"folders": list(map(str, scope.folders)), "album": scope.album, "tag": scope.tag} | days,
             "views": self._saved | {name: view.state() for name, view in self._views.items()},
         }
 
@@ -104,19 +100,19 @@ class Window(QMainWindow):
         self._saved = dict(state["views"])
         for name in self._views.keys() & self._saved:
             self._views[name].restore(self._saved.pop(name))
-        self.show_view(state["view"])
+        self.show_view(state["view"] if state["view"] in _VIEWS | _UPKEEP else "Photos")
 
     def add_folders(self, folders: list[Path]) -> None:
         self.session.set_scope(**vars(Scope()))
         self.session.indexing.add(folders)
-        self.show_view(PhotosView.name)
+        self.show_view("Photos")
 
     def choose_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of photos"):
             self.add_folders([Path(folder)])
 
     def search_by_words(self) -> None:
-        words = cast(SearchView, self.show_view(SearchView.name)).words
+        words = cast(SearchView, self.show_view("Search")).words
         words.setFocus()
         words.selectAll()
 
@@ -126,7 +122,7 @@ class Window(QMainWindow):
             self.add_folders(folders)
         elif self.welcome.isVisible():
             self.session.said.emit("Drop a folder first: there is nothing to search yet")
-        elif not self.view.take(data) and not self.show_view(SearchView.name).take(data):
+        elif not self.view.take(data) and not self.show_view("Search").take(data):
             self.session.said.emit("That is not a file, a picture or words")
 
     def dragEnterEvent(self, event: QDragEnterEvent, /) -> None:
@@ -154,12 +150,12 @@ class Window(QMainWindow):
         try:
             self.restore(json.loads(str(preferences.value("state"))))
         except (LookupError, TypeError, ValueError):  # The first run, or edited by hand.
-            self.show_view(PhotosView.name)
+            self.show_view("Photos")
 
     def _choose_screen(self) -> None:
         empty = self.session.overview and not self.session.overview.roots
         self._screens.setCurrentWidget(self.welcome if empty else self._split)
 
     def _scope_changed(self) -> None:
-        if isinstance(self._pages.currentWidget(), FoldersView) and self.session.scope != Scope():
-            self.show_view(PhotosView.name)
+        if self._pages.currentWidget() is self._views.get("Folders", self) and self.session.scope != Scope():
+            self.show_view("Photos")

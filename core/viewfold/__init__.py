@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from viewfold.settings import Settings as Settings
     from viewfold.store.browse import Photo as Photo
     from viewfold.store.browse import Scope as Scope
+    from viewfold.tuning import GraphTuning as GraphTuning
+    from viewfold.tuning import MatchTuning as MatchTuning
 
 __version__ = "0.1.0"
 
@@ -29,8 +31,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "CancelledError": "errors",
     "Example": "library.queries",
+    "GraphTuning": "tuning",
     "Job": "progress",
     "Library": "library.facade",
+    "MatchTuning": "tuning",
     "Photo": "store.browse",
     "Progress": "progress",
     "Query": "library.queries",

@@ -24,3 +24,12 @@ def top(scores: Array, count: int) -> Int64:
     """Positions of the `count` highest scores, best first."""
     chosen = np.sort(np.argpartition(-scores, count)[:count]) if count < len(scores) else np.arange(len(scores))
     return chosen[np.argsort(-scores[chosen], kind="stable")]
+
+
+def pack_bits(bits: Array) -> Array:
+    """(n, 64 k) booleans to (n, k) uint64."""
+    return np.ascontiguousarray(np.packbits(bits, axis=1)).view(np.uint64)
+
+
+def unpack_bits(codes: Array) -> UInt8:
+    return np.unpackbits(np.ascontiguousarray(codes).view(np.uint8), axis=1)

@@ -11,7 +11,7 @@ import typer
 import viewfold
 from viewfold import ViewfoldError
 from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import folders, photos, search
+from viewfold_app.cli import folders, inspect, photos, search
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -32,6 +32,8 @@ def open_window(
 app.command()(folders.index)
 app.command("list")(photos.list_photos)
 app.command()(search.search)
+app.command()(inspect.match)
+app.command()(inspect.evaluate)
 app.add_typer(photos.tags, name="tag")
 app.command()(photos.rate)
 app.add_typer(photos.albums, name="album")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from viewfold import Example, Library, Query
+from viewfold import Example, GraphTuning, Library, Query
+from viewfold.library.insights import Why
 from viewfold.library.queries import METHODS, read_queries
 from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, emit, reporting, say
@@ -18,6 +19,12 @@ def search(
     queries: Annotated[Path | None, typer.Option(metavar="FILE", help="A JSON Lines file of queries.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many results.")] = 20,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "auto",
+    right: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was right.")] = None,
+    wrong: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was wrong.")] = None,
+    why: Annotated[Path | None, typer.Option(metavar="PHOTO", help="Explain this photo's rank instead.")] = None,
+    alpha: Annotated[float, typer.Option(help="How far diffusion spreads.")] = GraphTuning.alpha,
+    neighbours: Annotated[int, typer.Option(help="k of the graph.")] = GraphTuning.neighbours,
+    rank: Annotated[int, typer.Option(help="Eigenvectors, for fsr and hybrid.")] = GraphTuning.rank,
     folder: common.Folders = None,
     since: common.Since = None,
     until: common.Before = None,
@@ -36,10 +43,14 @@ def search(
     corners = None if box is None else _corners(box)
     asked = read_queries(queries) if queries else [Query(tuple(Example(i, corners) for i in images or ()), text)]
     scope, said = common.scope(folder, since, until, album, tag), set[str]()
+    tuning = GraphTuning(alpha, neighbours, rank)
     with Library(library) as opened:
-        for query in asked:
+        for query in (query.marked(right=right or (), wrong=wrong or ()) for query in asked):
             with reporting() as job:
-                results = opened.search(query, top=top, scope=scope, method=method, job=job)
+                if why:
+                    _explain(as_json, opened.why(query, why, scope=scope, tuning=tuning, job=job))
+                    continue
+                results = opened.search(query, top=top, scope=scope, method=method, tuning=tuning, job=job)
             for note in results.notes:
                 if note not in said:
                     said.add(note)
@@ -48,6 +59,18 @@ def search(
             lines = [f"{hit.score:8.3f}  {'verified' if hit.verified else '':8}  {hit.photo.path}" for hit in results]
             record = {"query": query.to_json(), "results": [hit.to_json() for hit in results]}
             emit(as_json, record, *heading, *(lines or ["No photo passes the filters"]))
+
+
+def _explain(as_json: bool, why: Why) -> None:
+    chain = [photo.location for photo in why.chain]
+    lines = [f"{s.name:14} rank {s.rank or '-':>6}  value {s.value:8.3f}  added {s.added:7.3f}" for s in why.signals]
+    emit(
+        as_json,
+        vars(why) | {"chain": chain},
+        f"Rank {why.rank or '-'}. {why.verdict}",
+        *lines,
+        *(f"via {path}" for path in chain[:-1]),
+    )
 
 
 def _corners(box: str) -> list[float]:

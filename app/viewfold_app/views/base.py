@@ -1,7 +1,7 @@
 """What every view offers, and what talks are built on: a state, an export, and obeying the scope."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QShowEvent
@@ -14,8 +14,7 @@ Table = Sequence[Sequence[object]]
 
 
 class View(QWidget):
-    name: ClassVar[str]
-    icon: ClassVar[str]
+    name = ""  # given by the window
 
     def __init__(self, session: Session) -> None:
         super().__init__()

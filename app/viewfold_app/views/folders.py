@@ -17,8 +17,6 @@ from viewfold_app.words import count
 
 
 class FoldersView(View):
-    name, icon = "Folders", "folder-cog-outline"
-
     def __init__(self, session: Session, choose_folder: Callable[[], None]) -> None:
         super().__init__(session)
         self._shown: list[Root] = []

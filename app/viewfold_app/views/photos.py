@@ -26,8 +26,6 @@ _FIRST_SCREENS = 600  # photos shown before the rest are read
 
 
 class PhotosView(View):
-    name, icon = "Photos", "image-multiple-outline"
-
     def __init__(self, session: Session, actions: PhotoActions) -> None:
         super().__init__(session)
         self.gallery = Gallery(session, actions)

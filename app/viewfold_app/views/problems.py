@@ -14,8 +14,6 @@ _MOST_ROWS = 2000  # The export has them all.
 
 
 class ProblemsView(View):
-    name, icon = "Problems", "alert-outline"
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._rows: list[tuple[str, str, str]] = []

@@ -4,9 +4,9 @@ import functools
 
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QImage, QKeySequence, QMouseEvent, QShortcut
-from PySide6.QtWidgets import QLineEdit, QSplitter, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QSplitter, QWidget
 
-from viewfold import Example, Job, Query
+from viewfold import Example, Job, Query, Scope
 from viewfold.boxes import Box
 from viewfold.library.queries import MOST_EXAMPLES, Results
 from viewfold_app import desktop, exporting, theme
@@ -23,13 +23,14 @@ RESULTS = 120
 
 
 class SearchView(View):
-    name, icon = "Search", "magnify"
-
     def __init__(self, session: Session, actions: PhotoActions) -> None:
         super().__init__(session)
         self._history: list[Query] = []
         self._at, self._example = -1, 0
         self.results = Results(())
+        self._held: Results | None = None  # refined, and waiting for the pointer to get out of the way
+        self._final = False
+        self._answered: tuple[Query, Scope] | None = None
         self.gallery = Gallery(session, actions)
         self.back = parts.tool("arrow-left", "Previous search (Alt+Left)", functools.partial(self._step, -1))
         self.forward = parts.tool("arrow-right", "Next search (Alt+Right)", functools.partial(self._step, 1))
@@ -54,13 +55,28 @@ class SearchView(View):
         heading = parts.row(self._name, parts.STRETCH, *self._several, add, spacing=0)
         self._query_pane = parts.frame(parts.column(heading, self._hint, self.canvas, margin=14), "panel")
         self._note = parts.ShortLabel(role="warning")
-        self._note.setContentsMargins(14, 10, 14, 0)
+        self.better = parts.button("Show the better order", self._show_held, icon="sort-variant", role="chip")
+        self.right = parts.tool("thumb-up-outline", "This is what I want (Y)", functools.partial(self._mark, True))
+        self.wrong = parts.tool("thumb-down-outline", "This is not (N)", functools.partial(self._mark, False))
+        for key, control in (("Y", self.right), ("N", self.wrong)):
+            QShortcut(
+                QKeySequence(key), self.gallery, control.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
+            )
+        self.marks = parts.button("", self._clear_marks, role="chip")
+        self.marks.setToolTip("Forget the marks")
+        tools = parts.row(self._note, parts.STRETCH, self.better, self.marks, self.right, self.wrong, spacing=4)
+        tools.setContentsMargins(14, 4, 14, 0)
+        self._tools = parts.frame(tools)
+        self._tools.setFixedHeight(38)
         self._split = QSplitter(childrenCollapsible=False, handleWidth=1)
         self._split.addWidget(self._query_pane)
-        self._split.addWidget(parts.frame(parts.column(self._note, self.gallery, spacing=0)))
+        self._split.addWidget(parts.frame(parts.column(self._tools, self.gallery, spacing=0)))
         self._split.setStretchFactor(1, 1)
         self._split.setSizes([380, 700])
         self.setLayout(parts.column(bar, self._split, spacing=0))
+        self.gallery.grid.left.connect(self._pointer_left)
+        self.gallery.grid.selection_changed.connect(self._show_tools)
+        self.gallery.grid.match_wanted.connect(actions.match.trigger)
         session.changed.connect(self._update_photos)
         session.indexing.finished.connect(self._indexed)
 
@@ -73,6 +89,7 @@ class SearchView(View):
             self._history[self._at + 1 :] = [query]
             self._at += 1
         self._example = example
+        self.session.set_query(query)
         self.gallery.restore({})
         self.invalidate()
 
@@ -96,7 +113,8 @@ class SearchView(View):
     def refresh(self) -> None:
         query, library, scope = self.query, self.session.library, self.session.scope
         self._show_query()
-        self._note.hide()
+        self._held = None
+        self._show_tools()
         if query is None:
             detail = "Type a few words, drop or paste a picture, or select a photo anywhere and press S."
             self.gallery.say(
@@ -106,10 +124,22 @@ class SearchView(View):
         if not self.gallery.grid.wall:
             self.gallery.say("magnify", "Searching…")
 
-        def search(job: Job) -> Results:
-            return library.search(query, top=RESULTS, scope=scope, repair=False, job=job)
+        def search(refine: bool, job: Job) -> Results:
+            return library.search(query, top=RESULTS, scope=scope, refine=refine, repair=False, job=job)
 
-        self.session.jobs.run(self, search, self._show_results, self._failed)
+        def refine() -> None:
+            self.session.jobs.run(self, functools.partial(search, True), self._refined, self._failed)
+
+        def first(results: Results) -> None:
+            self._answered = query, scope
+            self._show_results(results, final=not query.examples)
+            if query.examples:
+                refine()
+
+        if self._answered == (query, scope) and self.results:
+            refine()
+        else:
+            self.session.jobs.run(self, functools.partial(search, False), first, self._failed)
 
     def state(self) -> State:
         asked = {"query": self.query.to_json(), "example": self._example} if self.query else {}
@@ -156,16 +186,64 @@ class SearchView(View):
             boxed = "Draw another box, or click to search for the whole photo."
             self._hint.setText(boxed if example.box else "Drag a box around something to search for just that.")
 
-    def _show_results(self, results: Results) -> None:
-        self.results = results
-        self._note.setText(". ".join(results.notes))
-        self._note.setVisible(bool(results.notes))
-        if results:
-            self.gallery.show_wall(Wall([("Best matches", [hit.photo for hit in results])]))
-        else:
+    def _show_tools(self) -> None:
+        query, selected = self.query, bool(self.gallery.grid.selected())
+        self._tools.setVisible(query is not None)
+        self._note.setText(". ".join(self.results.notes))
+        self.better.setVisible(self._held is not None)
+        self.marks.setVisible(bool(query and (query.right or query.wrong)))
+        self.marks.setText(f"{len(query.right)} right, {len(query.wrong)} wrong  ×" if query else "")
+        for control in (self.right, self.wrong):
+            control.setEnabled(selected)
+
+    def _show_results(self, results: Results, *, final: bool = True) -> None:
+        self.results, self._final = results, final
+        self._show_tools()
+        if not results or not self.query:
             self.gallery.say(
                 "filter-outline", "No photos match the filters", "Remove a filter above to search more widely."
             )
+            return
+        asked = {str(example.image) for example in self.query.examples}
+        verified, others = ([hit.photo for hit in results if hit.verified == wanted] for wanted in (True, False))
+        found = any(photo.location not in asked for photo in verified)
+        title = "Look-alikes" if found else "No certain match; these look alike"
+        sections = [
+            ("Same place or object" if found else "The query itself", verified),
+            (title if final and asked else "Best matches", others),
+        ]
+        captions = dict.fromkeys(asked, "Query") | dict.fromkeys(map(str, self.query.right), "Marked right")
+        outlines = {hit.photo.location: hit.outline for hit in results}
+        self.gallery.show_wall(Wall(sections, captions, outlines, offers_matches=bool(asked)), whole=final)
+
+    def _refined(self, results: Results) -> None:
+        """Photos must not move while one is being aimed at."""
+        self._held = results
+        if self.gallery.grid.in_use:
+            self._show_tools()
+        else:
+            self._show_held()
+
+    def _pointer_left(self) -> None:
+        if not QApplication.activePopupWidget():
+            self._show_held()
+
+    def _show_held(self) -> None:
+        held, self._held = self._held, None
+        if held is not None:
+            self._show_results(held)
+
+    def _mark(self, right: bool) -> None:
+        if self.query and (
+            photos := self.gallery.grid.selected()[
+                : MOST_EXAMPLES - len(self.query.right if right else self.query.wrong)
+            ]
+        ):
+            self.ask(self.query.marked(right=photos) if right else self.query.marked(wrong=photos), self._example)
+
+    def _clear_marks(self) -> None:
+        if self.query:
+            self.ask(Query(self.query.examples, self.query.text), self._example)
 
     def _failed(self, message: str) -> None:
         self.results = Results(())
@@ -182,7 +260,7 @@ class SearchView(View):
 
             def done(fresh: Results) -> None:
                 if self.results is results and fresh != results and not self.session.jobs.is_running(self):
-                    self._show_results(fresh)
+                    self._show_results(fresh, final=self._final)
 
             self.session.jobs.run((self, "update"), lambda _: library.refreshed(results, scope), done)
 

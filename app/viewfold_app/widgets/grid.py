@@ -1,6 +1,6 @@
 """The one virtual grid: only the rows in view are ever painted or loaded."""
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QDrag,
@@ -26,17 +26,13 @@ SMALLEST, USUAL, LARGEST = 64, 170, 340
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 
 
-def file_list(photos: list[Photo]) -> QMimeData:
-    data = QMimeData()
-    data.setUrls([desktop.url_of(photo.path) for photo in photos])
-    return data
-
-
 class PhotoGrid(QAbstractScrollArea):
     opened = Signal(int)
     selection_changed = Signal()
     menu_wanted = Signal(QPoint)
     resized = Signal(int)
+    match_wanted = Signal()
+    left = Signal()  # by the pointer
 
     def __init__(self, thumbnails: Thumbnails) -> None:
         super().__init__()
@@ -46,10 +42,13 @@ class PhotoGrid(QAbstractScrollArea):
         self._selected: set[str] = set()
         self.current: int | None = None
         self._anchor = 0
+        self.in_use = False  # The pointer has moved over this wall, and is still there.
         self._pressed: QPointF | None = None
+        self._hovered: int | None = None
         self.setFrameShape(self.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.viewport().setMouseTracking(True)
         self.setAccessibleName("Photos")
         self.verticalScrollBar().setSingleStep(40)
         thumbnails.arrived.connect(self._repaint)
@@ -60,6 +59,7 @@ class PhotoGrid(QAbstractScrollArea):
         self.current = None if self.current is None else wall.index.get(old.photos[self.current].location)
         self._anchor = wall.index.get(old.photos[self._anchor].location, 0) if old else 0
         self.wall, self._selected = wall, {location for location in before if location in wall.index}
+        self.in_use = False
         self._arrange(place)
         if before:
             self.selection_changed.emit()
@@ -156,6 +156,8 @@ class PhotoGrid(QAbstractScrollArea):
                     )
                     overlays = wall.captions.get(photo.location, ""), wall.outlines.get(photo.location, ())
                     tiles.paint_tile(painter, area, photo, self._thumbnails.get(photo, small), *overlays)
+                    if number == self._hovered and wall.offers_matches:
+                        tiles.paint_match_button(painter, area)
                     focused = number == self.current and self.hasFocus()
                     tiles.paint_selection(painter, area, selected=photo.location in self._selected, focused=focused)
 
@@ -174,7 +176,13 @@ class PhotoGrid(QAbstractScrollArea):
         painter.drawText(start, f"{photos:,}")
 
     def viewportEvent(self, event: QEvent, /) -> bool:
-        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+        if event.type() in (QEvent.Type.MouseMove, QEvent.Type.MouseButtonPress, QEvent.Type.Wheel):
+            self.in_use = True
+        elif event.type() == QEvent.Type.Leave:
+            self.in_use, self._hovered = False, None
+            self._repaint()
+            self.left.emit()
+        elif isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             number = self._at(QPointF(event.pos()))
             QToolTip.showText(
                 event.globalPos(), "" if number is None else parts.tooltip(self.wall.photos[number].name), self
@@ -188,6 +196,9 @@ class PhotoGrid(QAbstractScrollArea):
             event.ignore()
         elif number is None:
             self.select(set())
+        elif self.wall.offers_matches and tiles.match_button(self.area_of(number)).contains(event.position()):
+            self.go_to(number)
+            self.match_wanted.emit()
         elif modifiers == _Modifier.ControlModifier:
             self._toggle(number)
         else:
@@ -201,6 +212,9 @@ class PhotoGrid(QAbstractScrollArea):
         self._pressed = None
 
     def mouseMoveEvent(self, event: QMouseEvent, /) -> None:
+        if self.wall.offers_matches and (hovered := self._at(event.position())) != self._hovered:
+            self._hovered = hovered
+            self._repaint()
         if (
             self._pressed is None
             or (event.position() - self._pressed).manhattanLength() < QApplication.startDragDistance()
@@ -209,7 +223,7 @@ class PhotoGrid(QAbstractScrollArea):
         self._pressed = None
         if photos := self.selected():
             drag = QDrag(self)
-            drag.setMimeData(file_list(photos))
+            drag.setMimeData(desktop.file_list(photos))
             if image := self._thumbnails.get(photos[0]):
                 drag.setPixmap(QPixmap.fromImage(image.scaledToHeight(72)))
             drag.exec(Qt.DropAction.CopyAction)  # Offering a move would let a file manager take the originals.
@@ -238,7 +252,7 @@ class PhotoGrid(QAbstractScrollArea):
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self.select(set(self.wall.index))
         elif event.matches(QKeySequence.StandardKey.Copy):
-            QApplication.clipboard().setMimeData(file_list(self.selected()))
+            QApplication.clipboard().setMimeData(desktop.file_list(self.selected()))
         elif key == _Key.Key_Escape:
             self.select(set())
         elif key in (_Key.Key_Plus, _Key.Key_Equal, _Key.Key_Minus):

@@ -9,12 +9,19 @@ from viewfold_app.widgets.wall import Outline
 
 
 def paint_tile(
-    painter: QPainter, area: QRectF, photo: Photo, image: QImage | None, caption: str = "", outline: Outline = ()
+    painter: QPainter,
+    area: QRectF,
+    photo: Photo,
+    image: QImage | None,
+    caption: str = "",
+    outline: Outline = (),
+    *,
+    crop: bool = False,
 ) -> None:
     painter.save()
     painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
     if image and not image.isNull():
-        fills = 0.9 < image.width() / image.height() * area.height() / area.width() < 1.1
+        fills = crop or 0.9 < image.width() / image.height() * area.height() / area.width() < 1.1
         if not fills:  # Too wide or too tall for a cell of its own shape.
             painter.fillRect(area, theme.colour("panel"))
         mode = Qt.AspectRatioMode.KeepAspectRatioByExpanding if fills else Qt.AspectRatioMode.KeepAspectRatio
@@ -55,11 +62,23 @@ def paint_badge(painter: QPainter, area: QRectF, text: str) -> None:
             metrics.horizontalAdvance(text) + 12,
             metrics.height() + 4,
         )
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(0, 0, 0, 150))
-        painter.drawRoundedRect(badge, 5, 5)
-        painter.setPen(QColor("white"))
-        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+        _paint_label(painter, badge, text)
+
+
+def match_button(area: QRectF) -> QRectF:
+    return QRectF(area.right() - 56, area.top() + 6, 50, 22)
+
+
+def paint_match_button(painter: QPainter, area: QRectF) -> None:
+    _paint_label(painter, match_button(area), "Why?")
+
+
+def _paint_label(painter: QPainter, area: QRectF, text: str) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(0, 0, 0, 160))
+    painter.drawRoundedRect(area, 5, 5)
+    painter.setPen(QColor("white"))
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def paint_selection(painter: QPainter, area: QRectF, *, selected: bool, focused: bool) -> None:

@@ -26,10 +26,12 @@ class Wall:
         sections: Iterable[tuple[str, Iterable[Photo]]] = (),
         captions: Mapping[str, str] = {},
         outlines: Mapping[str, Outline] = {},
+        *,
+        offers_matches: bool = False,
     ) -> None:
         self.photos: list[Photo] = []
         self.sections: list[tuple[str, int, int]] = []
-        self.captions, self.outlines = captions, outlines
+        self.captions, self.outlines, self.offers_matches = captions, outlines, offers_matches
         for title, photos in sections:
             start = len(self.photos)
             self.photos += photos

@@ -51,7 +51,9 @@ class LibraryBase:
         self.close()
 
     def _new_searcher(self) -> Worker:
-        worker = Worker("search worker", "viewfold.library.searcher:Searcher", self.folder, self.settings, threads=3)
+        worker = Worker(
+            "search worker", "viewfold.library.search.service:Searcher", self.folder, self.settings, threads=3
+        )
         self._workers.add(worker)
         return worker
 

@@ -59,7 +59,7 @@ class Checking(Collecting):
         listed = browse.photos(catalogue, self._absent())
         usable = [photo for photo in listed if photo.state != "failed"]
         contents = {photo.content for photo in usable}
-        held = {kind: shelf.contents() for kind, shelf in self._storage.shelves.items()}
+        held = {kind: self._storage.shelves[kind].contents() for kind in stages.KINDS}
         with provider.torch_worker() as worker:
             device = provider.choose_device(self.settings, worker)
         return Health(

@@ -56,11 +56,11 @@ class Collecting(LibraryBase):
 
         If a network cannot be had, all else is finished before ModelError is raised.
         """
-        stages.kinds_of(until)
+        kinds = stages.kinds_of(until)
         wanted = self._add(folders) if folders else list(roots.all_roots(self._catalogue))
         if not wanted:
             raise ViewfoldError("The library is empty: give a folder of photos to index")
-        decoded, device = cast(tuple[int, str | None], self._once(*INDEXER, "run", wanted, until, job=job))
+        decoded, device = cast(tuple[int, str | None], self._once(*INDEXER, "run", wanted, kinds, job=job))
         paths = [path for root, path in roots.all_roots(self._catalogue).items() if root in wanted]
         return Indexed(tuple(root for root in self.roots() if root.path in paths), decoded, device)
 
@@ -73,7 +73,9 @@ class Collecting(LibraryBase):
         """Rebuild any derived data that is known to be lost. True when there was some."""
         damaged = self._storage.damaged_roots()
         for stage in set(damaged.values()):
-            self._once(*INDEXER, "run", [root for root in damaged if damaged[root] == stage], stage, job=job)
+            self._once(
+                *INDEXER, "run", [root for root in damaged if damaged[root] == stage], stages.STAGES[stage], job=job
+            )
         return bool(damaged)
 
     def retry_failed(self) -> None:

@@ -8,13 +8,10 @@ from typing import Any
 
 from viewfold.boxes import Box
 from viewfold.hashing import hash_file
-from viewfold.library import stages
+from viewfold.library import extraction
 from viewfold.library.decoders import Picture, Prepared
-from viewfold.networks import inputs
 from viewfold.photos import decode, limits
 from viewfold.photos.facts import Header
-
-_INPUTS = {"dinov2": inputs.for_dinov2, "siglip": inputs.for_siglip}
 
 
 class Decoder:
@@ -41,12 +38,9 @@ class Decoder:
     def content(self, path: Path) -> int:
         return hash_file(path)
 
-    def prepare(self, path: Path, kinds: Collection[str], box: Box | None) -> Prepared:
+    def prepare(self, path: Path, kinds: Collection[str], box: Box | None, query: bool) -> Prepared:
         """One decode for every kind asked for."""
-        decoded = decode.decode(path, decode.THUMBNAIL_PIXELS, box)
-        networks = {stages.NETWORK_OF[kind] for kind in kinds if kind in stages.NETWORK_OF}
-        records = {stages.THUMBNAIL: decode.thumbnail(decoded.image)} if stages.THUMBNAIL in kinds else {}
-        return Prepared(records, {name: _INPUTS[name](decoded.image) for name in networks})
+        return extraction.prepare(decode.decode(path, extraction.pixels_for(kinds), box), kinds, query=query)
 
     def picture(self, path: Path, pixels: int) -> Picture:
         decoded = decode.decode(path, pixels)

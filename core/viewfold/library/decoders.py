@@ -23,7 +23,8 @@ class Prepared:
     """Finished `records` by kind, and the `inputs` for each network that is still to run."""
 
     records: dict[str, bytes]
-    inputs: dict[str, "Array"]
+    inputs: dict[str, list["Array"]]
+    share: float  # of the photo that was decoded
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class Decoders:
     def content(self, path: str) -> int:
         return cast(int, self._call("content", path))
 
-    def prepare(self, path: str, kinds: Collection[str], box: Box | None = None) -> Prepared:
-        return cast(Prepared, self._call("prepare", path, kinds, box))
+    def prepare(self, path: str, kinds: Collection[str], box: Box | None = None, *, query: bool = False) -> Prepared:
+        return cast(Prepared, self._call("prepare", path, kinds, box, query))
 
     def picture(self, path: str, pixels: int, job: Job | None = None) -> Picture:
         return cast(Picture, self._call("picture", path, pixels, job=job))

@@ -1,12 +1,12 @@
 """`Library`: everything that Viewfold can do."""
 
 from viewfold.library.annotating import Annotating
-from viewfold.library.browsing import Browsing
 from viewfold.library.checking import Checking
-from viewfold.library.searching import Searching
+from viewfold.library.evaluating import Evaluating
+from viewfold.library.inspecting import Inspecting
 
 
-class Library(Searching, Checking, Browsing, Annotating):
+class Library(Inspecting, Evaluating, Checking, Annotating):
     """A library of photos, kept in `folder` (by default the user's data folder) and created if need be.
 
     Any thread may call it, and other processes may use the same library at once. Heavy work runs

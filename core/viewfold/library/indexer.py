@@ -2,11 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from viewfold.errors import StorageError
-from viewfold.library import stages
 from viewfold.library.storage import Storage
 from viewfold.locks import hold
 from viewfold.photos import scan
@@ -24,9 +23,9 @@ class Indexer:
             os.nice(5)  # The decoders inherit it, so browsing and searching come first.
         self._storage, self._settings = Storage(folder, durable=False), settings
 
-    def run(self, wanted: Collection[int], until: stages.Stage, *, job: Job) -> tuple[int, str | None]:
-        """Index the `wanted` roots. Returns how many photos were decoded, and where any network ran."""
-        storage, kinds = self._storage, stages.kinds_of(until)
+    def run(self, wanted: Collection[int], kinds: Sequence[str], *, job: Job) -> tuple[int, str | None]:
+        """Give the `wanted` roots these `kinds`. Returns how many photos were decoded, and where networks ran."""
+        storage = self._storage
         with self._working(job):
             online = self._scan(wanted, job)
             epochs = {kind: storage.shelves[kind].epoch() for kind in kinds}
@@ -47,7 +46,7 @@ class Indexer:
         from viewfold.library import learned
 
         with self._working(job):
-            learned.tidy(self._storage, job)
+            learned.tidy(self._storage, self._settings, job)
 
     def purge(self, absent: Collection[int], *, job: Job) -> int:
         from viewfold.library import learned
@@ -59,28 +58,28 @@ class Indexer:
                     roots.remove(catalogue, root)
                 catalogue.rows("DELETE FROM folders WHERE problem IS NOT NULL")
                 count = identity.forget_orphans(catalogue, with_user_data=True)
-            learned.tidy(self._storage, job)
+            learned.tidy(self._storage, self._settings, job)
         return count
 
     def verify(self, *, job: Job) -> list[str]:
         """Read every shelf, dropping what is damaged, and return the kinds that were."""
         with self._working(job) as damaged:
             job.report(_CHECKING)
-            return damaged + [kind for kind, shelf in self._storage.shelves.items() if not shelf.verify()]
+            return damaged + [shelf.kind for shelf in self._storage.shelves_in_use() if not shelf.verify()]
 
     @contextlib.contextmanager
     def _working(self, job: Job) -> Iterator[list[str]]:
         """Take the library's turn. Shelves that were not left sealed are verified, and those damaged are yielded."""
         storage = self._storage
         with contextlib.closing(storage), hold(storage.folder / "index.lock", job, _WAITING):
-            if suspect := [shelf for shelf in storage.shelves.values() if not shelf.is_sealed()]:
+            if suspect := [shelf for shelf in storage.shelves_in_use() if not shelf.is_sealed()]:
                 job.report(_CHECKING)
             damaged = [shelf.kind for shelf in suspect if not shelf.verify()]
             try:
                 yield damaged
             finally:
                 with contextlib.suppress(StorageError, OSError):
-                    for shelf in storage.shelves.values():
+                    for shelf in storage.shelves_in_use():
                         shelf.seal()
 
     def _scan(self, wanted: Collection[int], job: Job) -> list[int]:

@@ -1,19 +1,40 @@
 """What is learned from the whole library rather than from one photo."""
 
-from viewfold.library import stages
-from viewfold.library.spaces import Space
+import contextlib
+from typing import cast
+
+from viewfold.arrays import Float32, Int64
+from viewfold.encoding.neighbours import EXACT_BELOW, nearest
+from viewfold.library import spaces, stages, words
+from viewfold.library.neighbourhoods import Neighbourhoods
 from viewfold.library.storage import Storage
+from viewfold.library.universe import Universe
+from viewfold.networks import provider
 from viewfold.progress import Job, Progress
+from viewfold.settings import Settings
 from viewfold.store import files, identity
 
 
-def tidy(storage: Storage, job: Job) -> None:
+def tidy(storage: Storage, settings: Settings, job: Job) -> None:
     """Drop what no file needs any more, and leave the search structures ready. The caller holds the index lock."""
+
+    def search(queries: Float32, base: Float32, count: int) -> tuple[Int64, Float32]:
+        if min(len(queries), len(base)) >= EXACT_BELOW:
+            with provider.torch_worker() as worker, contextlib.suppress(RuntimeError):  # Such as a full GPU.
+                if (device := provider.choose_device(settings, worker)) != "cpu":
+                    return cast(tuple[Int64, Float32], worker.call("nearest", queries, base, count, device))
+        return nearest(queries, base, count)
+
     job.report(Progress("Finishing"))
     identity.forget_orphans(storage.catalogue)
     needed = files.contents(storage.catalogue)
-    for shelf in storage.shelves.values():
+    for shelf in storage.shelves_in_use():
         shelf.keep_only(needed)
-    for kind in (stages.DINOV2, stages.SIGLIP):
+    whitened = {
+        recipe.name: spaces.Space(recipe, storage.shelves[recipe.kind], storage.derived) for recipe in spaces.DEFAULT
+    }
+    for space in whitened.values():
         job.check()
-        Space(storage.shelves[kind], storage.derived).refresh(exact=True)
+        space.refresh(exact=True)
+    Neighbourhoods(whitened, storage.derived).rebuild(Universe(storage.catalogue), search)
+    words.WordIndex(words.ASMK, storage.shelves[stages.SIFT], storage.derived).rebuild(job)

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, overload
 
@@ -11,11 +11,36 @@ from viewfold.boxes import Box, parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.library.decoders import naming
 from viewfold.photos import facts, names
-from viewfold.store.browse import Photo
+from viewfold.store.browse import EVERYTHING, Photo, Scope
+from viewfold.tuning import GraphTuning
 
 PathLike = str | os.PathLike[str]
 MOST_EXAMPLES = 100
-METHODS = ("auto", "dinov2", "siglip")
+METHODS = {
+    "auto": "Every signal, weighed for the query, then verified and diffused",
+    "dinov2": "DINOv2-S's class token",
+    "siglip": "SigLIP-B's vector",
+    "mac": "ResNet-50, max pooling",
+    "gem": "ResNet-50, generalised-mean pooling",
+    "rmac": "ResNet-50, regional max pooling",
+    "bow": "Bag of RootSIFT words with tf-idf",
+    "he": "Hamming embedding",
+    "asmk": "ASMK* on RootSIFT",
+    "asmk-float": "ASMK on RootSIFT, not binarised",
+    "asmk-across": "ASMK* aggregated across images",
+    "asmk-patches": "ASMK* on DINOv2's patch tokens",
+    "hpm": "ASMK*, re-ranked by Hough pyramid matching",
+    "fsm": "ASMK*, re-ranked by fast spatial matching",
+    "dsm": "Both vectors, re-ranked by deep spatial matching on ResNet-50",
+    "dsm-vgg": "Both vectors, re-ranked by deep spatial matching on VGG16",
+    "aqe": "Both vectors, with average query expansion",
+    "diffusion": "Global diffusion, by conjugate gradient",
+    "fsr": "Fast spectral ranking",
+    "hybrid": "Hybrid diffusion",
+    "regional": "Regional matching",
+    "regional-diffusion": "Regional diffusion with generalized max pooling",
+    "truncated": "Regional diffusion on a shortlist",
+}
 
 
 def absolute(path: PathLike) -> Path:
@@ -43,24 +68,36 @@ class Example:
 
 @dataclass(frozen=True)
 class Query:
-    """Either `examples`, to find what they have in common, or `text`."""
+    """Either `examples`, to find what they have in common, or `text`. Results may be marked `right` or `wrong`."""
 
     examples: tuple[Example, ...] = ()
     text: str | None = None
+    right: tuple[Path, ...] = ()
+    wrong: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         if bool(self.examples) == (self.text is not None):
             raise ViewfoldError("Search by photos or by words: give one of the two")
-        if len(self.examples) > MOST_EXAMPLES:
+        if max(map(len, (self.examples, self.right, self.wrong))) > MOST_EXAMPLES:
             raise ViewfoldError(f"A search takes at most {MOST_EXAMPLES} photos together")
         if self.text is not None and not facts.text(self.text):
             raise ViewfoldError("There are no words to search for")
 
+    def marked(self, *, right: Iterable[PathLike] = (), wrong: Iterable[PathLike] = ()) -> "Query":
+        """With more results judged. A photo's latest mark is the one that counts."""
+        good, bad = list(map(absolute, right)), list(map(absolute, wrong))
+        return replace(
+            self,
+            right=tuple(dict.fromkeys(path for path in (*self.right, *good) if path not in bad)),
+            wrong=tuple(dict.fromkeys(path for path in (*self.wrong, *bad) if path in bad or path not in good)),
+        )
+
     def to_json(self) -> dict[str, Any]:
+        marks = {name: list(map(str, paths)) for name, paths in (("right", self.right), ("wrong", self.wrong)) if paths}
         if self.text is not None:
-            return {"text": self.text}
+            return {"text": self.text} | marks
         parts = [{"image": str(e.image)} | ({"box": list(e.box)} if e.box else {}) for e in self.examples]
-        return parts[0] if len(parts) == 1 else {"examples": parts}
+        return {**(parts[0] if len(parts) == 1 else {"examples": parts}), **marks}
 
     @classmethod
     def from_json(cls, record: object, folder: Path = Path()) -> "Query":
@@ -73,7 +110,27 @@ class Query:
         ):
             raise ViewfoldError('"image" must be a path in quotes')
         examples = (Example(folder / os.path.expanduser(part["image"]), part.get("box")) for part in parts)
-        return cls(tuple(examples), record.get("text"))
+        marks = {name: record.get(name) or [] for name in ("right", "wrong")}
+        if not all(isinstance(paths, list) and all(isinstance(p, str) for p in paths) for paths in marks.values()):
+            raise ViewfoldError('"right" and "wrong" must be lists of paths')
+        return cls(tuple(examples), record.get("text")).marked(
+            **{n: [folder / p for p in paths] for n, paths in marks.items()}
+        )
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to answer a query."""
+
+    method: str = "auto"
+    scope: Scope = EVERYTHING
+    tuning: GraphTuning = GraphTuning()
+    refine: bool = True
+    repair: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ViewfoldError(f"The method must be one of {', '.join(METHODS)}, not {self.method!r}")
 
 
 def read_queries(file: PathLike) -> list[Query]:
@@ -99,16 +156,24 @@ def read_queries(file: PathLike) -> list[Query]:
 
 @dataclass(frozen=True)
 class Hit:
-    """One photo, by its first path that is online. `copies` are its other paths."""
+    """One photo, by its first path that is online. `copies` are its other paths.
+
+    A hit is verified when geometry has found the query in it, at the four corners of `outline`.
+    """
 
     photo: Photo
     copies: tuple[Path, ...]
     score: float
-    verified: bool = False
+    outline: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.outline)
 
     def to_json(self) -> dict[str, Any]:
         found = {"path": self.photo.location, "score": round(self.score, 5), "verified": self.verified}
-        return found | ({"copies": list(map(str, self.copies))} if self.copies else {})
+        extras = {"outline": self.outline, "copies": list(map(str, self.copies))}
+        return found | {name: value for name, value in extras.items() if value}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from viewfold.library import learned, records, stages
+from viewfold.library import extraction, stages
 from viewfold.library.decoders import Decoders
 from viewfold.library.readiness import Readiness
 from viewfold.library.storage import Storage
@@ -48,7 +48,9 @@ class Reading:
             identity.settle(self._catalogue)
         errors = self._derive_all() if self._pending(self._kinds) else []
         identity.settle(self._catalogue)
-        learned.tidy(self._storage, self._job)
+        from viewfold.library import learned  # Late, so that its compiler loads after the decoders have started.
+
+        learned.tidy(self._storage, self._settings, self._job)
         if errors:
             raise errors[0]
         return not self._postponed
@@ -114,7 +116,7 @@ class Reading:
                 return content, {}
             self._claimed.add(content)
         runners = self._networks.runners if self._networks else {}
-        return content, records.finish(self._decoders.prepare(file.path, kinds), runners)
+        return content, extraction.finish(self._decoders.prepare(file.path, kinds), kinds, runners)
 
     def _store(self, results: list[tuple[File, _Derived]]) -> None:
         for kind, held in self._held.items():

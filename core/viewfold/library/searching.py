@@ -8,14 +8,16 @@ from pathlib import Path
 
 from viewfold.errors import ViewfoldError
 from viewfold.hashing import hash_bytes
+from viewfold.library import stages
 from viewfold.library.base import each
 from viewfold.library.browsing import real_scope
-from viewfold.library.collecting import Collecting
+from viewfold.library.collecting import INDEXER, Collecting
 from viewfold.library.decoders import naming
-from viewfold.library.queries import METHODS, Example, Hit, PathLike, Query, Results
+from viewfold.library.queries import Example, Hit, Options, PathLike, Query, Results
 from viewfold.progress import Job
-from viewfold.store import browse
+from viewfold.store import browse, roots
 from viewfold.store.browse import EVERYTHING, Photo, Scope
+from viewfold.tuning import GraphTuning
 
 _DAYS_TO_KEEP_PASTED_PICTURES = 30
 
@@ -30,25 +32,45 @@ class Searching(Collecting):
         top: int = 50,
         scope: Scope = EVERYTHING,
         method: str = "auto",
+        tuning: GraphTuning = GraphTuning(),
+        refine: bool = True,
         repair: bool = True,
         job: Job | None = None,
     ) -> Results:
         """The `top` photos in `scope` most like an image, a `box` on it, several images, or `text`.
 
+        Without `refine` the default method stops at its first results, before verification and diffusion.
         With `repair`, derived data that turns out to be damaged is rebuilt before answering.
         """
         query = _query(image, box, text)
-        if method not in METHODS:
-            raise ViewfoldError(f"The method must be one of {', '.join(METHODS)}, not {method!r}")
+        options = Options(method, real_scope(scope), tuning, refine, repair)
         if top < 1:
             raise ViewfoldError("Ask for at least one result")
-        scope = real_scope(scope)
-        if repair and self._searcher.call("finds_damage"):
+        job = job or Job()
+        self._supply(method, job)
+        if (answer := self._searcher.call("search", query, options, top, job=job)) is None:
             self.repair(job)
-        ranked, notes = self._searcher.call("search", query, scope, top, method, job=job or Job())
-        paths = self._paths([content for content, *_ in ranked], scope)
-        hits = (Hit(*paths[content], *details) for content, *details in ranked if content in paths)
+            answer = self._searcher.call("search", query, replace(options, repair=False), top, job=job)
+        ranked, notes = answer
+        paths, hits = self._paths([content for content, *_ in ranked], options.scope), []
+        for content, score, corners in ranked:
+            if content in paths:
+                photo, copies = paths[content]
+                outline = (
+                    (round(x * (photo.width or 1), 1), round(y * (photo.height or 1), 1)) for x, y in corners or ()
+                )
+                hits.append(Hit(photo, copies, score, tuple(outline)))
         return Results(tuple(hits), tuple(notes))
+
+    def _supply(self, method: str, job: Job) -> None:
+        """The pooled ResNet vectors are no part of the default index, and are made when a method first needs them."""
+        if method in ("mac", "gem", "rmac"):
+            epoch, absent = self._storage.shelves[stages.POOLED].epoch(), self._absent()
+            completed = roots.completed(self._catalogue)
+            if behind := [
+                root for root in completed.keys() - absent.keys() if completed[root].get(stages.POOLED) != epoch
+            ]:
+                self._once(*INDEXER, "run", behind, [stages.POOLED], job=job)
 
     def refreshed(self, results: Results, scope: Scope = EVERYTHING) -> Results:
         """The same hits with their photos as they are now, less any that have left `scope`."""

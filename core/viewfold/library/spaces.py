@@ -1,19 +1,54 @@
 """A shelf of vectors as a matrix to search, whitened on the library itself."""
 
 import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64, normalize
 from viewfold.encoding.whitening import Whitening, learn_whitening
-from viewfold.library.records import unpack_vectors
+from viewfold.hashing import hash_bytes
+from viewfold.library import records, stages
 from viewfold.store import snapshots
 from viewfold.store.shelf import Shelf
 
-DIMENSIONS = 256
 _MOST_TO_LEARN_FROM = 20_000
 _ALWAYS_RELEARN_BELOW = 500
+_INT8_SCALE = 300  # A whitened unit vector of 128 numbers hardly ever has one above 0.42.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`read` turns records of `kind` into (n, parts, d). With `separate` the parts stay apart, and are else summed."""
+
+    name: str
+    kind: str
+    read: Callable[[Iterable[bytes]], Float32]
+    dimensions: int = 256
+    power: float = 0.25
+    separate: bool = False
+
+
+def _pooled(part: slice) -> Callable[[Iterable[bytes]], Float32]:
+    return lambda data: (flat := records.unpack_vectors(data)).reshape(len(flat), -1, records.POOLED_WIDTH)[:, part]
+
+
+DINOV2 = Recipe("dinov2", stages.DINOV2, lambda data: records.unpack_vectors(data)[:, None])
+SIGLIP = Recipe("siglip", stages.SIGLIP, lambda data: records.unpack_vectors(data, records.SIGLIP_WIDTH)[:, None])
+REGIONS = Recipe("regions", stages.SIGLIP, records.unpack_regions, 128, 0.3, separate=True)
+MAC = Recipe("mac", stages.POOLED, _pooled(slice(0, 1)), 512, 0.4)
+GEM = Recipe("gem", stages.POOLED, _pooled(slice(1, 2)), 512, 0.4)
+RMAC = Recipe("rmac", stages.POOLED, _pooled(slice(2, None)), 512, 0.4)
+DEFAULT = (DINOV2, SIGLIP, REGIONS)
+
+
+class _Rows(NamedTuple):
+    contents: Int64
+    rows: Array
+    lengths: Float32
 
 
 class Space:
@@ -23,74 +58,101 @@ class Space:
     relearning together costs a constant for each photo.
     """
 
-    def __init__(self, shelf: Shelf, folder: Path) -> None:
-        self.shelf, self._folder = shelf, folder
+    def __init__(self, recipe: Recipe, shelf: Shelf, folder: Path) -> None:
+        self.recipe, self.shelf, self._folder = recipe, shelf, folder
+        self._name = f"{shelf.kind}-{recipe.name}"
         self._file: Path | None = None
         self._adopt(None)
 
     def refresh(self, *, exact: bool = False) -> None:
         """Catch up with the shelf. `exact` also looks for removals, which takes a pass over its keys."""
-        if (newest := snapshots.newest(self._folder, self.shelf.kind)) != self._file:
+        if (newest := snapshots.newest(self._folder, self._name)) != self._file:
             self._file = newest
             self._adopt(snapshots.load(newest))
         epoch, latest = self.shelf.epoch(), self.shelf.latest()
-        changes = max(latest - self._learned_at, 0)
-        if exact:
-            changes = len(np.setxor1d(self._parts[0][0] if self._parts else [], self.shelf.contents()))
-        learned = len(self._parts[0][0]) if self._parts else 0
-        if epoch != self._epoch or (changes and (learned < _ALWAYS_RELEARN_BELOW or changes > learned / 10)):
+        learned = self._parts[0].contents if self._parts else self.contents
+        changes = (
+            len(np.setxor1d(learned, np.array(self.shelf.contents(), np.int64)))
+            if exact
+            else max(latest - self._learned_at, 0)
+        )
+        if epoch != self._epoch or (changes and (len(learned) < _ALWAYS_RELEARN_BELOW or changes > len(learned) / 10)):
             self._learn(epoch)
         elif latest > self._seen:
             tail = [*self._parts[1:], *self._whiten_since(self._seen)]
             self._parts[1:] = [_join(tail)] if tail else []
             self._index()
 
+    @property
+    def token(self) -> int:
+        """Changes when the whitening does."""
+        return hash_bytes(self.whitening.mean.tobytes()) if self._parts else 0
+
+    def embed(self, data: Iterable[bytes]) -> Float32:
+        """Records as unit vectors of this space: (n, k), or (n, parts, k)."""
+        whitened = self.whitening(self.recipe.read(data))
+        return whitened if self.recipe.separate else normalize(whitened.sum(1))
+
+    def vectors(self, rows: Int64) -> Float32:
+        base = len(self._parts[0].rows)
+        found = np.empty((len(rows), *self._parts[0].rows.shape[1:]), np.float32)
+        for part, chosen, offset in zip(self._parts, (rows < base, rows >= base), (0, base), strict=False):
+            found[chosen] = part.rows[rows[chosen] - offset]
+        return normalize(found) if self.recipe.separate else found
+
     def similarities(self, vector: Float32) -> Float32:
-        """The inner product of each row with a whitened `vector`."""
-        return np.concatenate([rows @ vector for _, rows, _ in self._parts])
+        """The inner product of a whitened `vector` with each row, or with its best part."""
+        if not self.recipe.separate:
+            return np.concatenate([part.rows @ vector for part in self._parts])
+        from viewfold.encoding.neighbours import best_products
+
+        return np.concatenate([best_products(part.rows, vector / np.float32(_INT8_SCALE)) for part in self._parts])
 
     def raw_estimates(self, direction: Float32) -> Float32:
         """Nearly each unwhitened vector's inner product with `direction`, up to a constant."""
         weights = self.whitening.dual(direction)
-        return np.concatenate([rows @ weights * lengths for _, rows, lengths in self._parts])
+        return np.concatenate([part.rows @ weights * part.lengths for part in self._parts])
 
     def _adopt(self, arrays: dict[str, Array] | None) -> None:
-        self._parts: list[tuple[Int64, Float32, Float32]] = []
+        self._parts: list[_Rows] = []
         self._epoch, self._learned_at = map(int, arrays["state"]) if arrays else (0, 0)
         self._seen = self._learned_at
         if arrays and len(arrays) > 1:
             self.whitening = Whitening(arrays["mean"], arrays["projection"])
-            self._parts = [(arrays["contents"], arrays["rows"], arrays["lengths"])]
+            self._parts = [_Rows(*(arrays[name] for name in _Rows._fields))]
         self._index()
 
     def _index(self) -> None:
-        self.contents: Int64 = np.concatenate([part[0] for part in self._parts] or [np.zeros(0, np.int64)])
+        self.contents: Int64 = np.concatenate([part.contents for part in self._parts] or [np.zeros(0, np.int64)])
 
     def _learn(self, epoch: int) -> None:
-        # Contents are hashes, so the smallest are a random sample that does not depend on the order of indexing.
-        sample = self.shelf.get(sorted(self.shelf.contents())[:_MOST_TO_LEARN_FROM])
-        arrays: dict[str, Array] = {}
-        self._seen = 0
-        if sample:
-            self.whitening = learn_whitening(unpack_vectors(sample.values()), dimensions=DIMENSIONS)
+        recipe, arrays, self._seen = self.recipe, dict[str, Array](), 0
+        if sample := self.shelf.sample(_MOST_TO_LEARN_FROM // (20 if recipe.separate else 1)):
+            vectors = recipe.read(sample)
+            vectors = vectors.reshape(-1, vectors.shape[-1])
+            self.whitening = learn_whitening(vectors, dimensions=recipe.dimensions, power=recipe.power)
             if parts := self._whiten_since(0):
-                contents, rows, lengths = _join(parts)
-                arrays = {"contents": contents, "rows": rows, "lengths": lengths, **vars(self.whitening)}
+                arrays = {**_join(parts)._asdict(), **vars(self.whitening)}
         arrays["state"] = np.array([epoch, self._seen])
         with contextlib.suppress(OSError):  # A full disk must not stop a search.
-            self._file = snapshots.save(self._folder, self.shelf.kind, arrays)
+            self._file = snapshots.save(self._folder, self._name, arrays)
         self._adopt(arrays)
 
-    def _whiten_since(self, number: int) -> list[tuple[Int64, Float32, Float32]]:
+    def _whiten_since(self, number: int) -> list[_Rows]:
         parts = []
-        for batch in self.shelf.since(number):
-            numbers, contents, records = zip(*batch, strict=True)
-            projected = self.whitening.project(unpack_vectors(records))
-            parts.append((np.array(contents), normalize(projected), np.linalg.norm(projected, axis=1)))
+        for batch in self.shelf.since(number, 512):
+            numbers, contents, data = zip(*batch, strict=True)
+            projected = self.whitening.project(self.recipe.read(data))
+            rows: Array = normalize(projected)
+            rows = (
+                np.round(rows * _INT8_SCALE).clip(-127, 127).astype(np.int8)
+                if self.recipe.separate
+                else normalize(rows.sum(1))
+            )
+            parts.append(_Rows(np.array(contents), rows, np.linalg.norm(projected[:, 0], axis=1)))
             self._seen = numbers[-1]
         return parts
 
 
-def _join(parts: list[tuple[Int64, Float32, Float32]]) -> tuple[Int64, Float32, Float32]:
-    contents, rows, lengths = map(np.concatenate, zip(*parts, strict=True))
-    return contents, rows, lengths
+def _join(parts: list[_Rows]) -> _Rows:
+    return _Rows(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,4 +1,4 @@
-"""What each level of indexing stores. A kind's name changes whenever its records would."""
+"""What each level of indexing stores, and what is made on demand. A kind's name changes whenever its records would."""
 
 from typing import Literal
 
@@ -8,15 +8,28 @@ Stage = Literal["browse", "quick", "full"]
 
 THUMBNAIL = "thumbnail-1"
 DINOV2 = "dinov2-small-1"
+PATCHES = "patches-1"
 SIGLIP = "siglip-base-1"
+SIFT = "rootsift-1"
+POOLED = "resnet50-pooled-1"
+DEEP_RESNET = "resnet50-regions-1"
+DEEP_VGG = "vgg16-regions-1"
 
 STAGES: dict[Stage, tuple[str, ...]] = {
     "browse": (THUMBNAIL,),
-    "quick": (THUMBNAIL, DINOV2),
-    "full": (THUMBNAIL, DINOV2, SIGLIP),
+    "quick": (THUMBNAIL, DINOV2, PATCHES),
+    "full": (THUMBNAIL, DINOV2, PATCHES, SIGLIP, SIFT),
 }
 KINDS = STAGES["full"]
-NETWORK_OF = {DINOV2: "dinov2", SIGLIP: "siglip"}
+ON_DEMAND = (POOLED, DEEP_RESNET, DEEP_VGG)
+NETWORK_OF = {
+    DINOV2: "dinov2",
+    PATCHES: "dinov2",
+    SIGLIP: "siglip",
+    POOLED: "resnet50",
+    DEEP_RESNET: "resnet50-middle",
+    DEEP_VGG: "vgg16",
+}
 
 
 def kinds_of(stage: Stage) -> tuple[str, ...]:

@@ -13,13 +13,16 @@ class Storage:
         self.folder = folder
         self.catalogue = open_catalogue(folder, durable=durable)
         self.derived = folder / "derived"
-        self.shelves = {kind: Shelf(self.derived, kind) for kind in stages.KINDS}
+        self.shelves = {kind: Shelf(self.derived, kind) for kind in (*stages.KINDS, *stages.ON_DEMAND)}
+
+    def shelves_in_use(self) -> list[Shelf]:
+        return [shelf for kind, shelf in self.shelves.items() if kind in stages.KINDS or shelf.exists()]
 
     def damaged_roots(self) -> dict[int, stages.Stage]:
         """The roots that have lost derived data, and the stage that each had reached."""
         damaged = {}
         for root, epochs in roots.completed(self.catalogue).items():
-            if any(self.shelves[kind].epoch() != epoch for kind, epoch in epochs.items() if kind in self.shelves):
+            if any(self.shelves[kind].epoch() != epoch for kind, epoch in epochs.items() if kind in stages.KINDS):
                 reached = [stage for stage, kinds in stages.STAGES.items() if epochs.keys() >= set(kinds)]
                 damaged[root] = reached[-1] if reached else "browse"
         return damaged

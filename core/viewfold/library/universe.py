@@ -29,15 +29,31 @@ class Universe:
     def rows(self, name: str, contents: Int64) -> Int64:
         """For each photo, its row among one signal's `contents`, or -1. Remembered while that array is the same."""
         if name not in self._placed or self._placed[name][0] is not contents:
-            rows = np.full(len(self.contents), -1)
-            present = np.flatnonzero(np.isin(contents, self.contents))
-            rows[np.searchsorted(self.contents, contents[present])] = present
-            self._placed[name] = contents, rows
+            self._placed[name] = contents, rows_among(contents, self.contents)
         return self._placed[name][1]
 
     def arrange(self, name: str, contents: Int64, scores: Array) -> Float32:
         """`scores` for a signal's `contents`, in the order of the universe, with NaN where it has none."""
-        return np.append(scores.astype(np.float32, copy=False), np.float32(np.nan))[self.rows(name, contents)]
+        return on_photos(scores, self.rows(name, contents))
+
+
+def rows_among(contents: Int64, wanted: Int64) -> Int64:
+    """The last row of `contents` that holds each of `wanted`, or -1."""
+    order = np.argsort(contents, kind="stable")
+    rows = np.append(order, -1)[np.searchsorted(contents[order], wanted, "right") - 1]
+    return np.where((rows >= 0) & (np.append(contents, 0)[rows] == wanted), rows, -1)
+
+
+def on_photos(values: Array, rows: Int64, otherwise: float = np.nan) -> Float32:
+    """From a signal's own order to the universe's, given each photo's row or -1."""
+    return np.append(values.astype(np.float32, copy=False), np.float32(otherwise))[rows]
+
+
+def on_rows(scores: Array, rows: Int64, size: int, otherwise: float) -> Float32:
+    """The way back."""
+    values = np.full(size + 1, otherwise, np.float32)
+    values[rows] = scores
+    return values[:-1]
 
 
 def _known(contents: list[int | None]) -> Int64:

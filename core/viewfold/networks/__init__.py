@@ -1,4 +1,4 @@
 """Pretrained networks: fetching them, choosing a device, and their compiled form for the CPU.
 
-Only `vit`, `export` and `torch_service` import torch, and only the torch worker imports them.
+The modules that import torch are imported only by the torch worker, through `torch_service`.
 """

@@ -11,7 +11,7 @@ import onnxruntime
 
 
 class CpuRunner:
-    """One input to its tokens (t, d). Any number of threads may call at once; they share the weights."""
+    """One input to its tokens or activations. Any number of threads may call at once, sharing the weights."""
 
     def __init__(self, file: Path, threads: int) -> None:
         onnxruntime.disable_telemetry_events()  # The variable above does not cover every Windows build.

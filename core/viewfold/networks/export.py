@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from viewfold.arrays import Array, normalize
 from viewfold.networks import inputs
 from viewfold.networks.cpu import CpuRunner
-from viewfold.networks.models import DINOV2, SIGLIP_TEXT, Network
+from viewfold.networks.models import CONVOLUTIONAL, DINOV2, SIGLIP_TEXT, Network
 
 LEAST_AGREEMENT = 0.98  # Mean cosine with float. Sound 8-bit products give over 0.99.
 
@@ -24,7 +24,8 @@ def compile_network(network: Network, module: torch.nn.Module, target: Path) -> 
 
     Without VNNI, x86 sums 8-bit products in 16 bits and can saturate; 7-bit weights cannot.
     """
-    samples = probes(network)
+    samples, convolutional = probes(network), network in CONVOLUTIONAL
+    cell = inputs.CNN_CELL if convolutional else inputs.PATCH if network == DINOV2 else None
     expected = [module(torch.tensor(sample)[None])[0].numpy() for sample in samples]
     scratch = target.with_suffix(".partial")
     shutil.rmtree(scratch, ignore_errors=True)
@@ -35,13 +36,13 @@ def compile_network(network: Network, module: torch.nn.Module, target: Path) -> 
         (torch.tensor(samples[0])[None],),
         exact,
         input_names=["input"],
-        dynamic_shapes=_any_grid() if network == DINOV2 else None,
+        dynamic_shapes=_any_grid(cell) if cell else None,
         opset_version=20,
         external_data=False,
         verbose=False,
     )
     chosen = exact
-    for seven_bits in (False, True):
+    for seven_bits in () if convolutional else (False, True):  # Convolutions gain nothing from this kind of 8 bits.
         quantize_dynamic(
             exact,
             small,
@@ -74,9 +75,11 @@ def probes(network: Network) -> list[Array]:
     for image in images:
         for radius in np.sort(3 / random.uniform(0.03, 1, 400))[::-1]:
             ImageDraw.Draw(image).circle(random.uniform(0, 320, 2).tolist(), radius, tuple(random.integers(0, 256, 3)))
+    if network in CONVOLUTIONAL:
+        return [inputs.for_cnn(images[0], 30_000)]
     return list(map(inputs.for_dinov2 if network == DINOV2 else inputs.for_siglip, images))
 
 
-def _any_grid() -> tuple[dict[int, Any]]:
+def _any_grid(cell: int) -> tuple[dict[int, Any]]:
     rows, columns = torch.export.dims("rows", "columns", min=inputs.FEWEST_A_SIDE, max=inputs.MOST_A_SIDE)
-    return ({1: inputs.PATCH * rows, 2: inputs.PATCH * columns},)
+    return ({1: cell * rows, 2: cell * columns},)

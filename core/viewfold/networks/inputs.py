@@ -12,7 +12,10 @@ PATCH = 14
 PATCHES = 266  # 19 by 14 for a 4:3 photo
 FEWEST_A_SIDE, MOST_A_SIDE = 4, 64
 SIGLIP_SIDE = 224
+SIGLIP_LEVELS = (1, 2, 4)  # of the R-MAC grid: the whole, 4 large regions and 16 small
 TEXT_TOKENS = 64
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # mean and deviation
+CNN_CELL = 32
 
 
 def patch_grid(width: int, height: int) -> tuple[int, int]:
@@ -29,6 +32,13 @@ def for_dinov2(image: Image.Image) -> UInt8:
 
 def for_siglip(image: Image.Image) -> UInt8:
     return np.asarray(image.resize((SIGLIP_SIDE, SIGLIP_SIDE)))
+
+
+def for_cnn(image: Image.Image, pixels: float) -> UInt8:
+    """About `pixels` in all, in whole cells so that the activations cover the picture exactly."""
+    scale = math.sqrt(pixels / (image.width * image.height)) / CNN_CELL
+    width, height = (CNN_CELL * min(max(round(side * scale), FEWEST_A_SIDE), MOST_A_SIDE) for side in image.size)
+    return np.asarray(image.resize((width, height)))
 
 
 class Tokenizer:

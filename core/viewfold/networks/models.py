@@ -43,10 +43,24 @@ _SIGLIP = Model(
     "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
 )
+_RESNET = Model(
+    "microsoft/resnet-50",
+    "34c2154c194f829b11125337b98c8f5f9965ff19",
+    "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+)
+_VGG = Model(
+    "timm/vgg16.tv_in1k",
+    "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+)
 DINOV2 = Network("dinov2", "DINOv2-S", _DINOV2)
 SIGLIP = Network("siglip", "SigLIP-B", _SIGLIP)
 SIGLIP_TEXT = Network("siglip-text", "SigLIP-B text", _SIGLIP)
-NETWORKS = {network.name: network for network in (DINOV2, SIGLIP, SIGLIP_TEXT)}
+RESNET = Network("resnet50", "ResNet-50", _RESNET)
+RESNET_MIDDLE = Network("resnet50-middle", "ResNet-50 stage 3", _RESNET)
+VGG = Network("vgg16", "VGG16", _VGG)
+CONVOLUTIONAL = (RESNET, RESNET_MIDDLE, VGG)
+NETWORKS = {network.name: network for network in (DINOV2, SIGLIP, SIGLIP_TEXT, *CONVOLUTIONAL)}
 
 
 def locate(network: Network, file: str, settings: Settings) -> Path | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from viewfold.arrays import Array
-from viewfold.networks import vit
+from viewfold.networks import building
 from viewfold.networks.batching import Batcher
 from viewfold.networks.models import Network
 
@@ -25,7 +25,7 @@ class TorchService:
     def compile(self, network: Network, weights: Path, target: Path) -> None:
         from viewfold.networks.export import compile_network
 
-        compile_network(network, vit.load(network.name, weights), target)
+        compile_network(network, building.load(network.name, weights), target)
 
     def load(self, network: Network, weights: Path, device: str) -> None:
         def run(batch: Array) -> Array:
@@ -37,10 +37,20 @@ class TorchService:
             return tokens
 
         try:
-            module = vit.load(network.name, weights).to(device, torch.float16)
+            module = building.load(network.name, weights).to(device, torch.float16)
         except torch.OutOfMemoryError:
             raise MemoryError("The GPU is out of memory") from None
         self._loaded[network.name] = Batcher(run)
 
     def run(self, name: str, sample: Array) -> Array:
         return self._loaded[name](sample)
+
+    def nearest(self, queries: Array, base: Array, count: int, device: str) -> tuple[Array, Array]:
+        """As `encoding.neighbours.nearest`, exactly, a block of queries at a time."""
+        stored = torch.tensor(base, device=device)
+        halves, parts = stored.square().sum(1) / 2, []
+        for block in torch.split(torch.tensor(queries, device=device), max(1, (1 << 27) // len(base))):
+            values, found = torch.addmm(halves, block, stored.T, alpha=-1).topk(min(count, len(base)), largest=False)
+            parts.append((found.cpu(), (2 * values + block.square().sum(1, keepdim=True)).clamp(min=0).cpu()))
+        found, distances = map(torch.cat, zip(*parts, strict=True))
+        return found.numpy(), distances.numpy()

@@ -5,15 +5,14 @@ three attention projections are one, which leaves fewer, larger products to run 
 """
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Literal
 
 import torch
-from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from viewfold.networks.inputs import MOST_A_SIDE
+from viewfold.features.regions import region_grid
+from viewfold.networks.inputs import IMAGENET, MOST_A_SIDE, SIGLIP_LEVELS
 
 Weights = Mapping[str, Tensor]
 Affine = tuple[Tensor, Tensor]
@@ -119,19 +118,30 @@ def _siglip_blocks(weights: Weights) -> nn.Sequential:
     )
 
 
-class Patches(nn.Module):
-    """Turns 8-bit pixels (n, height, width, 3) into one token a patch."""
+class Scaling(nn.Module):
+    """8-bit pixels (n, height, width, 3) to what a network was trained on, (n, 3, height, width)."""
 
-    def __init__(self, layer: Affine, mean: Sequence[float], deviation: Sequence[float]) -> None:
+    def __init__(self, mean: Sequence[float], deviation: Sequence[float]) -> None:
         super().__init__()
-        self.kernel, self.bias = map(nn.Parameter, layer)
-        self.size = layer[0].shape[-1]
         self.mean = nn.Parameter(255 * torch.tensor(mean)[:, None, None])
         self.scale = nn.Parameter(1 / (255 * torch.tensor(deviation)[:, None, None]))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        scaled = (pixels.permute(0, 3, 1, 2).to(self.kernel.dtype) - self.mean) * self.scale
-        return functional.conv2d(scaled, self.kernel, self.bias, self.size).permute(0, 2, 3, 1)
+        return (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) * self.scale
+
+
+class Patches(nn.Module):
+    """Pixels to one token a patch, (n, rows, columns, d)."""
+
+    def __init__(self, layer: Affine, mean: Sequence[float], deviation: Sequence[float]) -> None:
+        super().__init__()
+        self.scaling = Scaling(mean, deviation)
+        self.kernel, self.bias = map(nn.Parameter, layer)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return functional.conv2d(self.scaling(pixels), self.kernel, self.bias, self.kernel.shape[-1]).permute(
+            0, 2, 3, 1
+        )
 
 
 class Dinov2(nn.Module):
@@ -139,9 +149,7 @@ class Dinov2(nn.Module):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.patches = Patches(
-            _pair(weights, "embeddings.patch_embeddings.projection"), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-        )
+        self.patches = Patches(_pair(weights, "embeddings.patch_embeddings.projection"), *IMAGENET)
         positions = weights["embeddings.position_embeddings"][0]
         side = round((len(positions) - 1) ** 0.5)
         self.first = nn.Parameter(weights["embeddings.cls_token"] + positions[0])
@@ -176,7 +184,10 @@ class Dinov2(nn.Module):
 
 
 class SiglipImage(nn.Module):
-    """Pixels (n, 224, 224, 3) to one vector each, (n, 1, d)."""
+    """Pixels (n, 224, 224, 3) to a vector for the whole picture and then one for each region, (n, 21, d).
+
+    A region's vector is SigLIP's own attention pooling, allowed to see only that region's patches.
+    """
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
@@ -185,15 +196,22 @@ class SiglipImage(nn.Module):
         self.blocks = _siglip_blocks(weights)
         weight, bias = weights["head.attention.in_proj_weight"], weights["head.attention.in_proj_bias"]
         width = weight.shape[1]
-        self.probe = nn.Parameter(functional.linear(weights["head.probe"], weight[:width], bias[:width]))
+        probe = functional.linear(weights["head.probe"], weight[:width], bias[:width])
+        self.probe = nn.Parameter(probe.reshape(-1, HEAD_WIDTH) / HEAD_WIDTH**0.5)
+        side = round(len(self.positions) ** 0.5)
+        outside = torch.full((len(boxes := region_grid(side, side, SIGLIP_LEVELS)), side, side), -1e4)
+        for region, (left, top, right, bottom) in zip(outside, boxes, strict=True):
+            region[top:bottom, left:right] = 0
+        self.outside = nn.Parameter(outside.flatten(1))
         self.project = _linear((weight[width:], bias[width:]), after=_pair(weights, "post_layernorm"))
         self.out = _linear(_pair(weights, "head.attention.out_proj"))
         self.perceptron = Perceptron(weights, "head", "layernorm", "tanh")
 
     def forward(self, pixels: Tensor) -> Tensor:
         tokens = self.blocks(self.patches(pixels).flatten(1, 2) + self.positions)
-        key, value = self.project(_standardize(tokens)).chunk(2, -1)
-        result: Tensor = self.perceptron(self.out(_attend(self.probe.expand(tokens.shape[0], -1, -1), key, value)))
+        key, value = torch.unflatten(self.project(_standardize(tokens)), -1, (2, -1, HEAD_WIDTH)).unbind(2)
+        attention = ((key * self.probe).sum(-1).transpose(1, 2)[:, :, None] + self.outside).softmax(-1)
+        result: Tensor = self.perceptron(self.out((attention @ value.transpose(1, 2)).transpose(1, 2).flatten(2)))
         return result
 
 
@@ -211,17 +229,3 @@ class SiglipText(nn.Module):
         tokens = self.blocks(functional.embedding(numbers, self.words) + self.positions)
         result: Tensor = self.head(_standardize(tokens[:, -1:]))
         return result
-
-
-_TOWERS = {"dinov2": (Dinov2, ""), "siglip": (SiglipImage, "vision_model."), "siglip-text": (SiglipText, "text_model.")}
-
-
-def load(network: str, file: Path) -> nn.Module:
-    """Build the named network, frozen, from a Hugging Face safetensors `file`."""
-    tower, prefix = _TOWERS[network]
-    with safe_open(file, "pt") as stored:
-        names = [name for name in stored.keys() if name.startswith(prefix)]  # noqa: SIM118 (not a dict)
-        weights = {name.removeprefix(prefix): stored.get_tensor(name) for name in names}
-    with torch.no_grad():
-        module: nn.Module = tower(weights)
-    return module.eval().requires_grad_(False)

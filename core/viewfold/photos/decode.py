@@ -16,6 +16,7 @@ from viewfold.photos.facts import Header
 from viewfold.photos.sources import Source, open_source
 
 THUMBNAIL_PIXELS = 90_000
+THUMBNAIL_BYTES = 17_000
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -87,7 +88,10 @@ def resize(image: Image.Image, pixels: float, *, enlarge: float = 1) -> Image.Im
 
 def thumbnail(image: Image.Image) -> bytes:
     """A small JPEG that carries none of the photo's metadata."""
-    small, file = resize(image, THUMBNAIL_PIXELS), io.BytesIO()
+    small = resize(image, THUMBNAIL_PIXELS)
     small.info.clear()
-    small.save(file, "JPEG", quality=76, optimize=True)
+    for quality in (76, 60, 45, 30):  # Foliage and gravel hide the loss that keeps them within the budget.
+        small.save(file := io.BytesIO(), "JPEG", quality=quality, optimize=True)
+        if file.tell() <= THUMBNAIL_BYTES:
+            break
     return file.getvalue()

@@ -1,6 +1,6 @@
 """Putting different signals on one scale."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -20,12 +20,15 @@ def standardize(scores: Float32, *, spread: float, prior: float = 8) -> Float32:
     return standard
 
 
-def fuse(signals: Sequence[tuple[float, Float32]]) -> Float32:
-    """The weighted mean of the (weight, scores) that know each photo, or NaN where none does."""
-    total, weights = np.zeros((2, len(signals[0][1])), np.float32)
-    for weight, scores in signals:
-        known = ~np.isnan(scores)
-        total += weight * np.where(known, scores, 0)
-        weights += np.float32(weight) * known
-    fused: Float32 = np.divide(total, weights, out=np.full_like(total, np.nan), where=weights > 0)
-    return fused
+def fuse(signals: Mapping[str, tuple[float, Float32]]) -> dict[str, Float32]:
+    """Each (weight, scores) as its share of a weighted mean over the signals that know a photo.
+
+    The shares sum to that mean, or to NaN where no signal knows the photo.
+    """
+    known = {name: ~np.isnan(scores) for name, (_, scores) in signals.items()}
+    total = np.sum([np.float32(weight) * known[name] for name, (weight, _) in signals.items()], axis=0)
+    total[total == 0] = np.nan
+    return {
+        name: np.where(known[name], scores, 0) * np.float32(weight) / total
+        for name, (weight, scores) in signals.items()
+    }

@@ -27,6 +27,7 @@ class Scope:
     until: date | None = None
     album: str | None = None
     tag: str | None = None
+    without: frozenset[int] = frozenset()  # photo ids
 
 
 EVERYTHING = Scope()
@@ -153,6 +154,8 @@ def _within(catalogue: Database, scope: Scope) -> tuple[str, list[object]]:
     conditions: list[tuple[str, list[object]]] = [("1", [])]
     if scope.folders:
         conditions.append((f"folder {_IN}", [json.dumps(_folders_below(catalogue, scope.folders))]))
+    if scope.without:
+        conditions.append((f"photo NOT {_IN}", [json.dumps(list(scope.without))]))
     if scope.since:
         conditions.append(("taken >= ?", [scope.since.isoformat()]))
     if scope.until:

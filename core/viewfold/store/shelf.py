@@ -27,9 +27,18 @@ class Shelf:
         self._open: tuple[Database, int, int] | None = None  # with its generation and inode
         self._lock = threading.RLock()
 
-    def put(self, records: Mapping[int, bytes]) -> None:
+    def put(self, records: Mapping[int, bytes], keep_latest: int | None = None) -> None:
         rows = [(content, hash_bytes(data), data) for content, data in records.items()]
         self._use(lambda db: db.many("INSERT OR REPLACE INTO records (content, checksum, data) VALUES (?, ?, ?)", rows))
+        if keep_latest:
+            self._use(lambda db: db.rows("DELETE FROM records WHERE number <= ?", (self.latest() - keep_latest,)))
+
+    def sample(self, count: int) -> list[bytes]:
+        """Contents are hashes, so the lowest are a random sample that does not depend on the order of indexing."""
+        return [data for *_, data in self._read("1 ORDER BY content LIMIT ?", count)[0]]
+
+    def exists(self) -> bool:
+        return self._file(self._generation()).exists()
 
     def get(self, contents: Collection[int]) -> dict[int, bytes]:
         return {content: data for _, content, data in self._read(f"content {_IN}", json.dumps(list(contents)))[0]}

@@ -9,7 +9,7 @@ from samples import AS_PEOPLE_SAVE, sample, write
 from viewfold import Example, Query, Scope, ViewfoldError
 from viewfold.library.queries import read_queries
 from viewfold.library.records import pack_vector
-from viewfold.library.spaces import Space
+from viewfold.library.spaces import DINOV2, Space
 from viewfold.store.shelf import Shelf
 
 
@@ -68,7 +68,7 @@ def test_a_running_search_worker_follows_the_library(library, root):
 
 def test_whitening_is_relearned_as_a_library_grows_but_not_for_every_photo(tmp_path):
     random, shelf = np.random.default_rng(0), Shelf(tmp_path, "vectors")
-    space, vectors, means = Space(shelf, tmp_path), random.normal(0.5, 1, (1500, 32)), []
+    space, vectors, means = Space(DINOV2, shelf, tmp_path), random.normal(0.5, 1, (1500, 32)), []
     for start, stop in ((0, 1), (1, 1000), (1000, 1010), (1010, 1020), (1020, 1500)):
         shelf.put({key: pack_vector(vectors[key]) for key in range(start, stop)})
         space.refresh()

@@ -9,7 +9,7 @@ import transformers
 from samples import sample
 from viewfold import Job, Settings
 from viewfold.arrays import normalize
-from viewfold.networks import export, inputs, models, provider, vit
+from viewfold.networks import building, export, inputs, models, provider
 from viewfold.networks.batching import Batcher
 from viewfold.networks.cpu import CpuRunner
 from viewfold.networks.torch_service import TorchService
@@ -28,7 +28,7 @@ def published(network, kind):
 def agree(network, fed, expected):
     """Our float network is the published one; its 8-bit and 16-bit forms stay close enough to be mixed."""
     expected = normalize(expected.detach().numpy().reshape(-1, expected.shape[-1]))
-    exact = vit.load(network.name, weights(network))(torch.tensor(fed)[None])[0].numpy()
+    exact = building.load(network.name, weights(network))(torch.tensor(fed)[None])[0].numpy()
     np.testing.assert_allclose(normalize(exact)[: len(expected)], expected, atol=2e-4)
     assert normalize(provider.on_cpu(network, SETTINGS, Job(), threads=2)(fed))[0] @ expected[0] > 0.98
 

@@ -10,7 +10,7 @@ def test_standard_scores_skip_the_unknown():
 
 
 def test_a_photo_is_judged_by_the_signals_that_know_it():
-    fused = fuse([(3, np.float32([1, np.nan, np.nan])), (1, np.float32([5, 2, np.nan]))])
+    fused = sum(fuse({"a": (3, np.float32([1, np.nan, np.nan])), "b": (1, np.float32([5, 2, np.nan]))}).values())
     np.testing.assert_allclose(fused, [2, 2, np.nan])
 
 

@@ -1,0 +1,86 @@
+"""Commands that show why, and how well."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from viewfold import Library, ViewfoldError
+from viewfold.library.evaluating import DEPTHS, plot_curves
+from viewfold.library.queries import METHODS
+from viewfold.tuning import MatchTuning
+from viewfold_app.cli.common import Json, LibraryOption, emit, reporting
+
+
+def match(
+    a: Path,
+    b: Path,
+    method: Literal["hpm", "fsm", "dsm", "dsm-vgg"] = "hpm",
+    out: Annotated[Path | None, typer.Option(metavar="FIGURE.png", help="Draw the matches.")] = None,
+    ratio: Annotated[float, typer.Option(help="The ratio test's threshold.")] = MatchTuning.ratio,
+    levels: Annotated[int, typer.Option(help="Levels of HPM's pyramid.")] = MatchTuning.levels,
+    decay: Annotated[float, typer.Option(help="HPM's lambda.")] = MatchTuning.decay,
+    tolerance: Annotated[float, typer.Option(help="FSM's tolerance in pixels.")] = MatchTuning.tolerance,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Match any two photos, and give the homography from A to B."""
+    if out and out.suffix.lower() != ".png":
+        raise typer.BadParameter("--out is a .png file")
+    if out and out.exists() and any(photo.exists() and out.samefile(photo) for photo in (a, b)):
+        raise ViewfoldError(f"{out} is one of the two photos; choose another name")
+    with Library(library) as opened, reporting() as job:
+        found = opened.match(a, b, method=method, tuning=MatchTuning(ratio, levels, decay, tolerance), job=job)
+        if out:
+            opened.save_file(out, opened.match_figure(a, b, found))
+    if found.homography is None:
+        emit(as_json, found.to_json(), f"No match: {found.objection}")
+    else:
+        rows = (" ".join(f"{value:12.6g}" for value in row) for row in found.homography)
+        emit(as_json, found.to_json(), f"{found.kept.sum()} matches of {len(found.kept)} tentative", *rows)
+
+
+def evaluate(
+    folder: Path,
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeat it, or use commas. [default: auto]")
+    ] = None,
+    layout: Annotated[
+        Literal["folders", "holidays", "ukbench", "oxford", "revisited"] | None,
+        typer.Option(help="[default: by the file names]"),
+    ] = None,
+    depth: Annotated[
+        list[int] | None, typer.Option(min=1, metavar="K", help="For mP@K. [default: 1, 5 and 10]")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Precision-recall curves: .png, .svg or .pdf.")
+    ] = None,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Measure search methods on a benchmark, by its own protocol."""
+    methods = [name.strip() for names in method or ["auto"] for name in names.split(",")]
+    if not METHODS.keys() >= set(methods):
+        raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise typer.BadParameter("--plot is a .png, .svg or .pdf file")
+    depths = depth or DEPTHS
+    with Library(library) as opened:
+        with reporting() as job:
+            evaluations = opened.evaluate(folder, methods, layout=layout, depths=depths, job=job)
+        first = evaluations[0]
+        headings = ["queries", "mAP", *(f"mP@{k}" for k in depths), *["top 4"] * (first.layout == "ukbench"), "ms"]
+        if not as_json:
+            print(f"{first.layout:26}" + "".join(f"{heading:>9}" for heading in headings))
+        for each in evaluations:
+            cells = [
+                f"{each.queries}",
+                *(f"{v:.1f}" for v in (each.mean_average_precision, *each.precision_at.values())),
+            ]
+            cells += [f"{each.in_top_four:.2f}"] * (each.layout == "ukbench") + [
+                f"{math.ceil(1000 * each.seconds_a_query)}"
+            ]
+            emit(as_json, each, f"{each.method + ' ' + each.setup:26}" + "".join(f"{cell:>9}" for cell in cells))
+        if plot:
+            opened.save_file(plot, plot_curves(evaluations, plot.suffix[1:].lower()))

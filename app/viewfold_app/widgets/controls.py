@@ -1,0 +1,60 @@
+"""Live controls for the views that study a method."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QSlider, QWidget
+
+from viewfold_app.widgets import parts
+
+
+class Dial(QWidget):
+    """A named slider over `lowest` to `highest` in steps of `step`, with its value beside it."""
+
+    changed = Signal()
+
+    def __init__(self, name: str, hint: str, lowest: float, highest: float, step: float, value: float) -> None:
+        super().__init__()
+        self._step = step
+        self.slider, self._shown = QSlider(Qt.Orientation.Horizontal), parts.Label()
+        self.slider.setRange(round(lowest / step), round(highest / step))
+        self.slider.setAccessibleName(hint)
+        self.slider.setMinimumWidth(50)
+        self.slider.setMaximumWidth(130)
+        self._shown.setMinimumWidth(self.fontMetrics().horizontalAdvance("0.00"))
+        self.slider.valueChanged.connect(self._moved)
+        self.setToolTip(hint)
+        self.setLayout(parts.row(parts.Label(name, "muted"), self.slider, self._shown, spacing=6))
+        self.set(value)
+        self._moved()
+
+    @property
+    def value(self) -> float:
+        return round(self.slider.value() * self._step, 6)
+
+    def set(self, value: float) -> None:
+        self.slider.setValue(round(value / self._step))
+
+    def _moved(self) -> None:
+        self._shown.setText(f"{self.value:g}")
+        self.changed.emit()
+
+
+class Choice(QComboBox):
+    """`options` give the text to show for each value."""
+
+    def __init__(self, name: str, options: Mapping[str, str], hints: Mapping[str, str] = {}) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setMaxVisibleItems(25)
+        for number, (value, text) in enumerate(options.items()):
+            self.addItem(text, value)
+            self.setItemData(number, hints.get(value), Qt.ItemDataRole.ToolTipRole)
+
+    @property
+    def value(self) -> str:
+        return str(self.currentData())
+
+    def set(self, value: object) -> None:
+        self.setCurrentIndex(max(self.findData(value), 0))

@@ -1,0 +1,1 @@
+"""Local features: where they are, and what they look like."""

@@ -1,0 +1,1 @@
+"""The nearest-neighbour graph, and the one filter that runs on it."""

@@ -1,0 +1,101 @@
+"""Everything that a ranking may consult, kept in step with the library and lined up with its universe."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from viewfold.arrays import Float32, Int64, normalize
+from viewfold.errors import ViewfoldError
+from viewfold.graph.filter import Graph, normalized
+from viewfold.graph.knn import mutual_graph
+from viewfold.library import spaces, stages, words
+from viewfold.library.neighbourhoods import Neighbourhoods
+from viewfold.library.storage import Storage
+from viewfold.library.universe import Universe
+from viewfold.progress import Job
+from viewfold.store.browse import Scope
+
+T = TypeVar("T")
+
+
+class Corpus:
+    """Scores are arrays over `universe`, with NaN for a photo that a signal does not know."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.universe = Universe(storage.catalogue)
+        self.spaces = {r.name: spaces.Space(r, storage.shelves[r.kind], storage.derived) for r in spaces.DEFAULT}
+        self.neighbourhoods = Neighbourhoods(self.spaces, storage.derived)
+        self._words: dict[str, words.WordIndex] = {}
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    def refresh(self) -> None:
+        if self.universe.version != self.storage.catalogue.version():
+            self.universe = Universe(self.storage.catalogue)
+        for space in self.spaces.values():
+            space.refresh()
+
+    def kinds(self) -> set[str]:
+        """The kinds of record that some photo has."""
+        if not len(self.universe.contents) and not self.universe.unhashed:
+            raise ViewfoldError("The library is empty: index a folder of photos first")
+        return {kind for kind in stages.KINDS if self.storage.shelves[kind].latest()} - {
+            space.recipe.kind for space in self.spaces.values() if not len(space.contents)
+        }
+
+    def space(self, recipe: spaces.Recipe) -> spaces.Space:
+        if recipe.name not in self.spaces:
+            self.spaces[recipe.name] = spaces.Space(recipe, self.storage.shelves[recipe.kind], self.storage.derived)
+            self.spaces[recipe.name].refresh()
+        return self.spaces[recipe.name]
+
+    def similarities(self, recipe: spaces.Recipe, examples: list[bytes]) -> Float32:
+        """To the mean of the `examples`. In a space of regions, their whole pictures meet each photo's best region."""
+        space = self.space(recipe)
+        embedded = space.embed(examples)
+        vector = normalize((embedded[:, 0] if recipe.separate else embedded).sum(0))
+        return self.universe.arrange(recipe.name, space.contents, space.similarities(vector))
+
+    def word_scores(self, recipe: words.Recipe, examples: list[bytes], building: Job | None) -> Float32:
+        """Without a job for `building`, the index is used as it stands."""
+        if recipe.name not in self._words:
+            self._words[recipe.name] = words.WordIndex(recipe, self.storage.shelves[recipe.kind], self.storage.derived)
+        index = self._words[recipe.name]
+        if building:
+            self.kept(f"words {recipe.name}", (), lambda: index.rebuild(building))
+        index.refresh()
+        scores = np.mean([index.scores(example) for example in examples], 0) if index.vocabulary else np.zeros(0)
+        return self.universe.arrange(recipe.name, index.contents, scores)
+
+    def records(self, kind: str, photos: Int64) -> dict[int, bytes]:
+        """By place in the universe, leaving out those not stored."""
+        contents = self.universe.contents[photos].tolist()
+        stored = self.storage.shelves[kind].get(contents)
+        return {
+            photo: stored[content]
+            for photo, content in zip(photos.tolist(), contents, strict=True)
+            if content in stored
+        }
+
+    def graph(self, scope: Scope, neighbours: int, *, building: bool) -> tuple[Graph, Int64]:
+        """The normalised mutual graph within `scope`, and each photo's node in it, or -1."""
+        lists = self.neighbourhoods
+        if building:
+            self.kept("neighbours", (), lambda: lists.rebuild(self.universe))
+        lists.refresh()
+
+        def build() -> tuple[Graph, Int64]:
+            nodes = np.where(self.universe.allowed(scope), self.universe.rows("graph", lists.contents), -1)
+            allowed = np.zeros(len(lists.contents), bool)
+            allowed[nodes[nodes >= 0]] = True
+            return normalized(mutual_graph(lists.lists, neighbours, allowed)), nodes
+
+        return self.kept("graph", (scope, neighbours, lists.version), build)
+
+    def kept(self, name: str, settings: Hashable, build: Callable[[], T]) -> T:
+        """`build()`, remembered until the library or the `settings` change."""
+        key = settings, self.universe.version, *((s.token, len(s.contents)) for s in map(self.space, spaces.DEFAULT))
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept[name] = key, build()
+        return cast(T, self._kept[name][1])

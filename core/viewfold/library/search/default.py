@@ -1,0 +1,120 @@
+"""The default ranking: every signal, weighed for the query at hand."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewfold.arrays import Array, Float32, Int64
+from viewfold.errors import ModelError
+from viewfold.graph.filter import diffuse_locally
+from viewfold.library import records, spaces, stages, words
+from viewfold.library.queries import Example
+from viewfold.library.search import geometry
+from viewfold.library.search.describer import Described
+from viewfold.library.search.request import Ranking, Request
+from viewfold.library.universe import on_photos, on_rows
+from viewfold.ranking import blend
+from viewfold.ranking.fusion import fuse, standardize
+
+SHORTLIST, FROM_WORDS = 100, 20
+_USUAL_SPREAD = 0.07  # of whitened cosines between unrelated photos
+_FEWEST_TO_RESCORE = 500
+_AGAINST_WRONG = 0.5
+
+
+@dataclass
+class Blended(Ranking):
+    """`signals` are each one's own scores, and `shares` what each added to the final score."""
+
+    signals: dict[str, Float32] = field(default_factory=dict)
+    shares: dict[str, Float32] = field(default_factory=dict)
+    shortlist: Int64 = field(default_factory=lambda: np.zeros(0, np.int64))
+    seeds: Float32 = field(default_factory=lambda: np.zeros(0, np.float32))
+
+    def add(self, name: str, signal: Float32, share: Array) -> None:
+        self.signals[name], self.shares[name] = signal, share.astype(np.float32)
+        self.scores = self.scores + self.shares[name]
+
+
+def rank(request: Request) -> Blended:
+    """First the vectors, which are a scan. Then, if refining, the shortlist's local features and the graph."""
+    if stages.SIGLIP not in request.kinds:
+        request.require(stages.SIGLIP if request.query.text else stages.DINOV2)
+    refining = request.options.refine and bool(request.query.examples)
+    wanted = {stages.DINOV2, stages.SIGLIP} | ({stages.PATCHES, stages.SIFT} if refining else set())
+    described = request.describe(wanted & request.kinds)
+    wrong = request.describe({stages.DINOV2, stages.SIGLIP} & request.kinds, list(map(Example, request.query.wrong)))
+    weights = blend.weigh(min((each.share for each in described), default=1))
+    ranking = _by_words(request) if request.query.text else Blended(np.zeros(len(request.allowed), np.float32))
+    if described:
+        _add_vectors(request, ranking, described, weights)
+    for example in wrong:  # Only what is more like a wrong photo than like the query loses.
+        against = Blended(np.zeros_like(ranking.scores))
+        _add_vectors(request, against, [example], weights)
+        excess = np.nan_to_num(against.scores - ranking.scores.clip(0)).clip(0)
+        loss = np.minimum(-_AGAINST_WRONG * excess - ranking.shares.get("marked wrong", 0), 0)
+        ranking.scores, ranking.shares["marked wrong"] = (
+            ranking.scores + loss,
+            ranking.shares.get("marked wrong", 0) + loss,
+        )
+    if refining:
+        request.job.check()
+        _refine(request, ranking, described, request.places(wrong), weights)
+    return ranking
+
+
+def _common(described: list[Described], kind: str) -> list[bytes]:
+    return [each.records[kind] for each in described if kind in each.records]
+
+
+def _add_vectors(request: Request, ranking: Blended, described: list[Described], weights: blend.Weights) -> None:
+    signals = {
+        recipe.name: standardize(request.corpus.similarities(recipe, examples), spread=_USUAL_SPREAD)
+        for recipe in spaces.DEFAULT
+        if recipe.kind in request.kinds and (examples := _common(described, recipe.kind))
+    }
+    if not signals:
+        raise ModelError(request.notes[0])
+    for name, share in fuse({name: (getattr(weights, name), scores) for name, scores in signals.items()}).items():
+        ranking.add(name, signals[name], share)
+
+
+def _refine(
+    request: Request, ranking: Blended, described: list[Described], wrong: Int64, weights: blend.Weights
+) -> None:
+    corpus, tuning = request.corpus, request.options.tuning
+    shortlist, sift = request.best(ranking.scores, SHORTLIST), _common(described, stages.SIFT)
+    if sift:  # Visual words find a small, sharp thing that no vector noticed.
+        ranking.signals["asmk"] = corpus.word_scores(words.ASMK, sift[:1], None)
+        shortlist = np.union1d(shortlist, request.best(ranking.signals["asmk"], FROM_WORDS))
+    ranking.shortlist = shortlist
+    if patches := _common(described, stages.PATCHES):
+        agreement = geometry.patch_scores(request, patches, shortlist)
+        ranking.add("patches", agreement, weights.patches * agreement)
+    if sift:
+        checked = geometry.verify(request, sift, shortlist)
+        ranking.outlines = checked.outlines
+        ranking.add("geometry", checked.scores, weights.geometry * blend.geometric_evidence(checked.scores))
+    graph, nodes = corpus.graph(request.options.scope, tuning.neighbours, building=False)
+    verified = np.zeros(len(nodes), bool)
+    verified[list(ranking.outlines)] = True
+    ranking.seeds = blend.seeds_from(np.where(request.allowed, ranking.scores, np.float32(0)), verified)
+    ranking.seeds[wrong] = -ranking.seeds.max(initial=0) / 2
+    smoothed = on_photos(
+        diffuse_locally(graph, on_rows(ranking.seeds, nodes, graph.shape[0], 0), alpha=tuning.alpha), nodes, 0
+    )
+    ranking.add("diffusion", smoothed, weights.diffusion * smoothed)
+
+
+def _by_words(request: Request) -> Blended:
+    """Words compare with unwhitened vectors: estimate from the matrix, then score the likely ones exactly."""
+    direction = request.describer.words(request.query.text or "", request.job)
+    space, universe = request.corpus.space(spaces.SIGLIP), request.corpus.universe
+    scores = (
+        universe.arrange(spaces.SIGLIP.name, space.contents, space.raw_estimates(direction))
+        + space.whitening.mean @ direction
+    )
+    if stored := request.corpus.records(stages.SIGLIP, request.best(scores, _FEWEST_TO_RESCORE)):
+        scores[list(stored)] = records.unpack_vectors(stored.values(), records.SIGLIP_WIDTH) @ direction
+    standard = standardize(scores - np.nanmean(scores), spread=0.025)
+    return Blended(standard, signals={"words": standard}, shares={"words": standard})

@@ -1,0 +1,149 @@
+"""A shelf of local features as an inverted file, with the vocabulary that it was built on."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from viewfold.arrays import Array, Float32, Int64
+from viewfold.encoding import kernels
+from viewfold.encoding.inverted_file import InvertedFile
+from viewfold.encoding.vocabulary import Vocabulary, learn_vocabulary
+from viewfold.library import records, stages
+from viewfold.progress import Job, Meter
+from viewfold.store import snapshots
+from viewfold.store.shelf import Shelf
+
+MOST_WORDS = 16_384
+_DESCRIPTORS_A_WORD, _SAMPLES_A_WORD = 120, 16
+_MOST_TO_LEARN_FROM = 4000  # photos
+_MOST_UNSAVED = 30  # photos that a search will encode on the spot
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    kind: str
+    read: Callable[[bytes], Float32]
+    model: kernels.MatchKernel
+    assignments: int = 3  # words for each descriptor of a query
+    dimensions: int = 64
+    across: bool = False
+
+
+ASMK = Recipe("asmk", stages.SIFT, records.sift_descriptors, kernels.ASMK_BINARY)
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        ASMK,
+        replace(ASMK, name="bow", model=kernels.BOW, assignments=1),
+        replace(ASMK, name="he", model=kernels.HAMMING_EMBEDDING),
+        replace(ASMK, name="asmk-float", model=kernels.ASMK),
+        replace(ASMK, name="asmk-across", across=True),
+        Recipe("asmk-patches", stages.PATCHES, records.patch_descriptors, kernels.ASMK_BINARY, dimensions=128),
+    )
+}
+
+
+class WordIndex:
+    """The vocabulary is learned again when the library has doubled. The old snapshot serves until the new is whole."""
+
+    contents: Int64
+
+    def __init__(self, recipe: Recipe, shelf: Shelf, folder: Path) -> None:
+        self._recipe, self._shelf, self._folder = recipe, shelf, folder
+        self._name = f"{shelf.kind}-{recipe.name}"
+        self._file: Path | None = None
+        self._adopt(None)
+
+    def refresh(self) -> None:
+        """What a search can afford: the newest snapshot, and a few photos stored since."""
+        if (newest := snapshots.newest(self._folder, self._name)) != self._file:
+            self._file = newest
+            self._adopt(snapshots.load(newest))
+        if (
+            self.vocabulary
+            and self._epoch == self._shelf.epoch()
+            and self._shelf.latest() - self._seen <= _MOST_UNSAVED
+        ):
+            self._add_since(None)
+
+    def rebuild(self, job: Job) -> None:
+        """Catch up entirely, relearning if the library has outgrown the vocabulary, and save."""
+        self.refresh()
+        present, epoch = np.array(self._shelf.contents(), np.int64), self._shelf.epoch()
+        if not self.vocabulary or epoch != self._epoch or len(present) >= 2 * self._learned_from or not len(present):
+            self._learn(len(present), epoch, job)
+        gone = np.flatnonzero(self._lists.present & ~np.isin(self.contents, present))
+        self._lists.remove(gone)
+        if len(gone) or self._saved_at < 0 or self._shelf.latest() - self._saved_at > _MOST_UNSAVED:
+            behind = int(np.isin(present, self.contents, invert=True).sum())
+            self._add_since(Meter(job, "Indexing visual words", behind) if behind else None)
+            if self._recipe.across:
+                self._lists.aggregate_across_images()
+            self._save()
+
+    def scores(self, record: bytes) -> Float32:
+        return self._lists.search(self._encode(record, self._recipe.assignments))
+
+    def _encode(self, record: bytes, assignments: int) -> kernels.Entries:
+        assert self.vocabulary
+        return kernels.encode(self._recipe.model, *self.vocabulary.assign(self._recipe.read(record), assignments))
+
+    def _adopt(self, arrays: dict[str, Array] | None) -> None:
+        self._epoch, self._learned_from, self._seen = map(int, arrays["state"]) if arrays else (0, 0, 0)
+        self._saved_at = self._seen if arrays else -1
+        known = arrays and "centres" in arrays
+        self._start(
+            Vocabulary(arrays["mean"], arrays["basis"], arrays["centres"].astype(np.float32))
+            if arrays and known
+            else None
+        )
+        if arrays and known:
+            self.contents = arrays["contents"]
+            self._lists.restore(arrays)
+
+    def _start(self, vocabulary: Vocabulary | None) -> None:
+        self.vocabulary = vocabulary
+        self.contents = np.zeros(0, np.int64)
+        self._lists = InvertedFile(self._recipe.model, len(vocabulary or ()))
+
+    def _learn(self, photos: int, epoch: int, job: Job) -> None:
+        random, sample = np.random.default_rng(0), self._shelf.sample(_MOST_TO_LEARN_FROM)
+        each = np.mean([len(self._recipe.read(record)) for record in sample[:50]] or [0])
+        size = min(max(round(photos * each / _DESCRIPTORS_A_WORD), 8), MOST_WORDS)
+        share = 1 + max(size * _SAMPLES_A_WORD, 4000) // max(len(sample), 1)
+        chosen = [random.permutation(self._recipe.read(record))[:share] for record in sample]
+        self._epoch, self._learned_from, self._seen, self._saved_at = epoch, photos, 0, -1
+        self._start(None)
+        if sum(map(len, chosen)):
+            meter = Meter(job, "Learning visual words", None)
+            learned = learn_vocabulary(
+                np.concatenate(chosen),
+                size,
+                random,
+                dimensions=self._recipe.dimensions,
+                between_iterations=lambda: meter.advance(0),
+            )
+            self._start(
+                replace(learned, centres=learned.centres.astype(np.float16).astype(np.float32))
+            )  # as it is saved
+
+    def _add_since(self, meter: Meter | None) -> None:
+        for batch in self._shelf.since(self._seen, 64) if self.vocabulary else ():
+            numbers, contents, data = zip(*batch, strict=True)
+            self._lists.remove(np.flatnonzero(np.isin(self.contents, contents)))
+            self._lists.add([self._encode(record, 1) for record in data])
+            self.contents, self._seen = np.append(self.contents, contents), numbers[-1]
+            if meter:
+                meter.advance(len(batch))
+
+    def _save(self) -> None:
+        arrays: dict[str, Array] = {"state": np.array([self._epoch, self._learned_from, self._seen])}
+        if self.vocabulary:
+            arrays |= {**vars(self.vocabulary), "centres": self.vocabulary.centres.astype(np.float16)}
+            arrays |= {"contents": self.contents, **self._lists.to_arrays()}
+        with contextlib.suppress(OSError):
+            self._file, self._saved_at = snapshots.save(self._folder, self._name, arrays), self._seen

@@ -1,0 +1,1 @@
+"""From two sets of local features to the geometry that relates them."""

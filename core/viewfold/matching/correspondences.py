@@ -1,0 +1,142 @@
+"""Tentative correspondences between features with a frame and a word: what HPM, FSM and DSM all start from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewfold.arrays import Array, Float32, Int64
+from viewfold.compiled import find_root, kernel, popcount
+from viewfold.features.frames import Features
+
+
+@dataclass(frozen=True)
+class Correspondences:
+    """Feature `in_a[i]` may be feature `in_b[i]`, likeliest first. Those that share a word conflict.
+
+    `a` and `b` are their frames (n, 2, 3). Words are small non-negative numbers.
+    """
+
+    a: Float32
+    b: Float32
+    in_a: Int64
+    in_b: Int64
+    words: Int64
+    weights: Float32
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def take(self, chosen: Array | slice) -> "Correspondences":
+        return Correspondences(*(values[chosen] for values in vars(self).values()))
+
+
+def _pairs(a: Features, b: Features, in_a: Int64, in_b: Int64, words: Int64, weights: Array) -> Correspondences:
+    return Correspondences(a.frames[in_a], b.frames[in_b], in_a, in_b, words, weights.astype(np.float32))
+
+
+def by_word(a: Features, b: Features) -> Correspondences:
+    """Every pair with the same word, (4.4), where the descriptors are the words. Rare words come first."""
+    order = np.argsort(b.descriptors, kind="stable")
+    starts, stops = (np.searchsorted(b.descriptors[order], a.descriptors, side) for side in ("left", "right"))
+    counts = stops - starts
+    in_a = np.repeat(np.arange(len(a)), counts)
+    in_b = order[np.arange(len(in_a)) + np.repeat(starts - np.cumsum(counts) + counts, counts)]
+    words = a.descriptors[in_a].astype(np.int64)
+    rare = np.argsort(np.bincount(words)[words], kind="stable")
+    return _pairs(a, b, in_a[rare], in_b[rare], words[rare], np.ones(len(rare)))
+
+
+def by_descriptor(a: Features, b: Features, *, ratio: float = 0.9, mutual: bool = True) -> Correspondences:
+    """Nearest neighbours that beat the runner-up by `ratio`, for unit vectors or for bits packed in uint64.
+
+    Without `mutual`, each side's choices count, and a connected component plays the part of a word.
+    The weight is how far the pair is from being a tie.
+    """
+    if len(a) < 2 or len(b) < 2:
+        none = np.zeros(0, np.int64)
+        return _pairs(a, b, none, none, none, none)
+    if a.descriptors.dtype == np.uint64:
+        forward, backward = _nearest_bits(a.descriptors, np.ascontiguousarray(b.descriptors.T))
+    else:
+        forward, backward = (
+            _nearest_vectors(a.descriptors, b.descriptors),
+            _nearest_vectors(b.descriptors, a.descriptors),
+        )
+    in_a, in_b, words, ratios = _choose(forward, backward, ratio, mutual)
+    order = np.argsort(ratios, kind="stable")
+    return _pairs(a, b, in_a[order], in_b[order], words[order], 1 - ratios[order])
+
+
+def mutual_bits(a: Array, b: Array) -> tuple[Int64, Array, Array]:
+    """The rows of `a` and of `b` that are each other's nearest codes, and their Hamming distances."""
+    forward, backward = _nearest_bits(a, np.ascontiguousarray(b.T))
+    here = np.flatnonzero(backward[0, forward[0] & _NEIGHBOUR] & _NEIGHBOUR == np.arange(len(a)))
+    return here, forward[0, here] & _NEIGHBOUR, forward[0, here] >> _SHIFT
+
+
+# Both searches give, for each feature, the two smallest values of distance << _SHIFT | neighbour.
+_SHIFT = 16
+_NEIGHBOUR = (1 << _SHIFT) - 1
+_FAR = (1 << 31) - 1
+
+
+def _nearest_vectors(queries: Float32, others: Float32) -> Array:
+    found = []
+    for start in range(0, len(queries), 1024):
+        cosines = queries[start : start + 1024] @ others.T
+        rows, pair = np.arange(len(cosines)), []
+        for _ in range(2):
+            best = cosines.argmax(1)
+            pair.append((10_000 * np.sqrt((2 - 2 * cosines[rows, best]).clip(0))).astype(np.int32) << _SHIFT | best)
+            cosines[rows, best] = -1
+        found.append(pair)
+    return np.concatenate(found, axis=1).astype(np.int32)
+
+
+@kernel
+def _nearest_bits(a: Array, b_by_word: Array) -> tuple[Array, Array]:
+    words, count = b_by_word.shape
+    forward, backward = np.empty((2, len(a)), np.int32), np.full((2, count), _FAR, np.int32)
+    first, second, row = backward[0], backward[1], np.empty(count, np.int32)
+    for i in range(len(a)):
+        row[:] = 0
+        for word in range(words):
+            mine, theirs = a[i, word], b_by_word[word]
+            for j in range(count):
+                row[j] += popcount(mine ^ theirs[j]) << _SHIFT
+        best = runner_up = np.int32(_FAR)
+        for j in range(count):
+            key = np.int32(row[j] + i)
+            second[j] = min(second[j], max(first[j], key))
+            first[j] = min(first[j], key)
+        for j in range(count):
+            row[j] += j
+            best = min(best, row[j])
+        row[best & _NEIGHBOUR] = _FAR
+        for j in range(count):
+            runner_up = min(runner_up, row[j])
+        forward[0, i], forward[1, i] = best, runner_up
+    return forward, backward
+
+
+@kernel
+def _choose(forward: Array, backward: Array, ratio: float, mutual: bool) -> tuple[Int64, Int64, Int64, Array]:
+    size_a, size_b = forward.shape[1], backward.shape[1]
+    found, ratios = np.empty((3, size_a + size_b), np.int64), np.empty(size_a + size_b)
+    parents, count = np.arange(size_a + size_b), 0
+    for node in range(size_a if mutual else size_a + size_b):
+        i = node if node < size_a else backward[0, node - size_a] & _NEIGHBOUR
+        j = forward[0, i] & _NEIGHBOUR if node < size_a else node - size_a
+        agreed = forward[0, i] & _NEIGHBOUR == j and backward[0, j] & _NEIGHBOUR == i
+        keys = forward[:, i] if node < size_a else backward[:, j]
+        runner_up = keys[1] >> _SHIFT
+        if agreed:  # The same whichever photo comes first.
+            runner_up = ((forward[1, i] >> _SHIFT) + (backward[1, j] >> _SHIFT)) / 2
+        closeness = ((keys[0] >> _SHIFT) + 1) / (runner_up + 1)
+        if closeness < ratio and (agreed if mutual else node < size_a or not agreed):
+            found[0, count], found[1, count], ratios[count] = i, j, closeness
+            parents[find_root(parents, size_a + j)] = find_root(parents, i)
+            count += 1
+    for number in range(count):
+        found[2, number] = find_root(parents, found[0, number])
+    return found[0, :count], found[1, :count], found[2, :count], ratios[:count]

@@ -1,0 +1,77 @@
+"""Whether an alignment is evidence that two pictures show the same thing."""
+
+import numpy as np
+
+from viewfold.arrays import Array
+from viewfold.features.frames import Features, project, transform_frames
+from viewfold.matching.correspondences import Correspondences
+from viewfold.matching.fsm import Alignment, fit
+
+FEWEST_INLIERS = 12
+_THINNEST = 0.05  # the inliers' narrowest spread over their widest
+_MOST_STRETCH = 7
+_LEAST_LOCAL_SHARE = 0.3
+_CELLS = 6
+
+
+def objection(
+    a: Features, b: Features, pairs: Correspondences, alignment: Alignment, fewest: int = FEWEST_INLIERS
+) -> str | None:
+    """Why the alignment proves nothing, or None when it is sound."""
+    if alignment.count < fewest:
+        return "too few features agree"
+    inliers, homography = pairs.take(alignment.inliers), alignment.homography
+    here = inliers.a[:, :, 2]
+    # SIFT repeats a point for each of its orientations.
+    if len(np.unique(np.round(here / 3) @ [1, 1e4])) < 0.8 * fewest:
+        return "too few features agree"
+    narrow, wide = np.sqrt(np.linalg.eigvalsh(np.cov(here.T)).clip(0))
+    if narrow < _THINNEST * wide:
+        return "the features that agree lie along one line"
+    circles = inliers.a.copy()
+    circles[:, :, :2] = np.eye(2)
+    slopes = transform_frames(homography, circles)[:, :, :2]
+    larger, smaller = np.median(np.linalg.svd(slopes, compute_uv=False), axis=0)
+    if larger > _MOST_STRETCH * smaller:
+        return "the transformation flattens the picture"
+    # In print, tiles and foliage everything resembles something, and a few pairs always line up.
+    between = ((pairs.a[:, :, 2] >= here.min(0)) & (pairs.a[:, :, 2] <= here.max(0))).all(1)
+    if alignment.count < min(_LEAST_LOCAL_SHARE * np.count_nonzero(pairs.weights[between] >= 0.08), 3 * fewest):
+        return "most features in the same area disagree, as in text or a pattern"
+    if np.median(np.abs(slopes / larger - np.eye(2)).max((1, 2))) < 0.03 and not _fills_overlap(a, b, here, homography):
+        return "only a watermark, caption or border is shared"
+    return None
+
+
+def _fills_overlap(a: Features, b: Features, agreeing: Array, homography: Array) -> bool:
+    """An overlay is not turned or tilted at all, and neither is a copy. But a copy agrees wherever there is detail."""
+    mine = a.points[_inside(project(homography, a.points), b.size)]
+    theirs = project(np.linalg.inv(homography), b.points)
+    corner, size = agreeing.min(0), agreeing.max(0)
+    corner, size = np.minimum(corner, mine.min(0, initial=np.inf)), np.maximum(size, mine.max(0, initial=0))
+    size = size - corner + 1e-3
+
+    def occupied(points: Array) -> Array:
+        cells = ((points[_inside(points - corner, size)] - corner) / size * _CELLS).astype(int)
+        return np.bincount(cells @ [1, _CELLS], minlength=_CELLS**2).reshape(_CELLS, _CELLS)
+
+    agrees = occupied(agreeing) > 0
+    detailed = agrees | (np.maximum(occupied(mine), occupied(theirs)) >= 2)
+    return bool(agrees.sum() >= 0.35 * detailed.sum() and agrees[1:-1, 1:-1].sum() >= 0.3 * detailed[1:-1, 1:-1].sum())
+
+
+def _inside(points: Array, size: tuple[float, float] | Array) -> Array:
+    return np.asarray(((points >= 0) & (points < size)).all(1))
+
+
+def outline(a: Features, b: Features, pairs: Correspondences, alignment: Alignment) -> Array:
+    """The corners (4, 2) of the first picture in the second, as fractions of its size.
+
+    Far from the inliers a homography can pass its horizon; their affinity is then used instead.
+    """
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * a.size
+    homography = alignment.homography
+    depths = corners @ homography[2, :2] + homography[2, 2]
+    if not (depths.min() > 0.2 * depths.max() or depths.max() < 0.2 * depths.min()):
+        homography = fit(pairs.a, pairs.b, alignment.inliers, False)
+    return np.asarray(project(homography, corners) / b.size)

@@ -1,0 +1,49 @@
+"""How much each signal counts in the default ranking. Scores are in standard deviations above the library."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewfold.arrays import Array, Float32, top
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`siglip`, `regions` and `dinov2` are averaged, and the others are bonuses on top."""
+
+    siglip: float
+    regions: float
+    dinov2: float
+    patches: float
+    geometry: float
+    diffusion: float
+
+
+# Fitted on the even-numbered queries of the reference set; docs/benchmarks.md reports the odd ones too.
+_WHOLE = np.array([1.0, 1.0, 0.3, 45, 2.0, 1.0])
+_PART = np.array([0.2, 2.0, 0.1, 6, 0.6, 1.0])
+_INLIERS_BY_CHANCE = 4
+_SEEDS = 5
+
+
+def weigh(share: float) -> Weights:
+    """The weights for a query that covers this `share` of its photo.
+
+    A whole photo asks for a scene, where layout counts. A box asks for a thing that may be a small
+    part of other photos, where regions count and the arrangement of patches does not carry over.
+    """
+    partness = min(1.0, 4 * (1 - share))
+    return Weights(*((1 - partness) * _WHOLE + partness * _PART).tolist())
+
+
+def geometric_evidence(inliers: Array) -> Float32:
+    evidence: Float32 = np.log(np.maximum(inliers, _INLIERS_BY_CHANCE) / _INLIERS_BY_CHANCE).astype(np.float32)
+    return evidence
+
+
+def seeds_from(scores: Float32, verified: Array) -> Float32:
+    """The verified photos and the few best, each by how far it stands out."""
+    known = np.nan_to_num(scores).clip(0)
+    seeds, best = np.where(verified, known, np.float32(0)), top(known, _SEEDS + 1)
+    seeds[best] = np.maximum(seeds[best], known[best] - known[best[-1]] * (len(known) > _SEEDS))
+    return seeds

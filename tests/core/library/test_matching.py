@@ -1,0 +1,160 @@
+import itertools
+import random
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from samples import SHIPPED, command, sample, write
+from viewfold import Library, MatchTuning, ViewfoldError
+from viewfold.features.frames import project
+
+LEFT, RIGHT = SHIPPED / "motorcycle_left.png", SHIPPED / "motorcycle_right.png"
+
+
+@pytest.fixture(scope="module")
+def matcher(tmp_path_factory):
+    with Library(tmp_path_factory.mktemp("matcher")) as library:
+        yield library
+
+
+def warped(image, homography, size):
+    inverse = np.linalg.inv(homography)
+    large = image.transform(
+        tuple(3 * side for side in size),
+        Image.Transform.PERSPECTIVE,
+        (inverse @ np.diag([1 / 3, 1 / 3, 1]) / inverse[2, 2]).ravel()[:8],
+        Image.Resampling.BICUBIC,
+    )
+    return large.reduce(3)
+
+
+def error(found, truth, size):
+    grid = np.array(list(itertools.product((0.2, 0.5, 0.8), repeat=2))) * size
+    return np.median(np.linalg.norm(project(np.array(found), grid) - project(truth, grid), axis=1))
+
+
+@pytest.mark.parametrize("method", ["hpm", "fsm"])
+def test_the_homography_is_in_upright_full_size_pixels(matcher, tmp_path, method):
+    large, truth = sample("coffee").resize((3000, 2000)), np.array([[0.15, 0.05, 20], [-0.04, 0.16, 130], [2e-5, 0, 1]])
+    a = write(tmp_path / "a.jpg", large.rotate(90, expand=True), orientation=6)
+    found = matcher.match(a, write(tmp_path / "b.png", warped(large, truth, (600, 500))), method=method)
+    assert error(found.homography, truth, large.size) < 1
+    lines = np.array(found.lines())
+    assert np.median(np.linalg.norm(project(truth, lines[:, :2]) - lines[:, 2:4], axis=1)) < 1
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_steep_view_is_matched_through_synthesised_ones(matcher, tmp_path, swapped):
+    image, truth = sample("astronaut"), np.array([[0.22, 0.1, 20], [-0.35, 1.1, 200], [0, 0, 1]])
+    paths = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (220, 780)))
+    found = matcher.match(*paths[:: -1 if swapped else 1])
+    assert found.synthesised
+    assert error(np.linalg.inv(found.homography) if swapped else found.homography, truth, image.size) < 2
+
+
+def test_hpm_keeps_the_depths_that_fsm_drops(matcher):
+    spreads = {}
+    for method in ("hpm", "fsm"):
+        lines = np.array(matcher.match(LEFT, RIGHT, method=method).lines())
+        assert np.mean(np.abs(lines[:, 1] - lines[:, 3]) < 2) > 0.85  # The pair is rectified.
+        spreads[method] = len(lines)
+    assert spreads["hpm"] > 1.5 * spreads["fsm"]
+    assert len(matcher.match(LEFT, RIGHT, tuning=MatchTuning(ratio=0.5)).kept) < spreads["hpm"]
+
+
+def stamped(name, where):
+    image = sample(name).resize((640, 480))
+    pen, font = ImageDraw.Draw(image), ImageFont.load_default(30)
+    pen.rectangle((*where, where[0] + 230, where[1] + 80), "white")
+    pen.multiline_text((where[0] + 8, where[1] + 4), "Quick & Zany 47\nphotography Ltd", "black", font)
+    return image
+
+
+def framed(name):
+    border = sample("gravel").resize((640, 480))
+    border.paste(sample(name).resize((520, 360)), (60, 60))
+    return border
+
+
+def page(seed):
+    words = "the of and which there photograph because little should between under people never again".split()  # noqa: SIM905
+    image, chance = Image.new("RGB", (640, 480), "white"), random.Random(seed)
+    text = "\n".join(" ".join(chance.choices(words, k=12)) for _ in range(20))
+    ImageDraw.Draw(image).multiline_text((8, 8), text, "black", ImageFont.load_default(19))
+    return image.rotate(3 * seed, Image.Resampling.BICUBIC, fillcolor="white")
+
+
+UNRELATED = {
+    "watermark": lambda: (stamped("chelsea", (400, 390)), stamped("coffee", (400, 390))),
+    "central watermark": lambda: (stamped("rocket", (200, 200)), stamped("coffee", (220, 180))),
+    "border": lambda: (framed("chelsea"), framed("coffee")),
+    "text": lambda: (page(0), page(1)),
+    "blank": lambda: (Image.new("RGB", (300, 200), "grey"),) * 2,
+    "tiny": lambda: (Image.new("RGB", (1, 1)), sample("coffee")),
+    "different": lambda: (sample("astronaut"), sample("brick")),
+}
+
+
+@pytest.mark.parametrize("case", UNRELATED)
+def test_what_proves_nothing_is_no_match(matcher, tmp_path, case):
+    a, b = (write(tmp_path / f"{number}.png", image) for number, image in enumerate(UNRELATED[case]()))
+    found = matcher.match(a, b)
+    assert (found.homography, found.lines()) == (None, [])
+    assert found.objection
+
+
+def test_search_verifies_the_same_picture_and_never_a_shared_overlay(library, root, tmp_path):
+    queries = {}
+    for case, make in UNRELATED.items():
+        query, other = make()
+        queries[case] = write(tmp_path / f"{case}.jpg", query)
+        write(root / f"{case}.png", other)
+    write(root / "true.jpg", ImageOps.crop(stamped("chelsea", (400, 390)), 30))
+    write(root / "true page.jpg", page(0).rotate(-4, Image.Resampling.BICUBIC))
+    library.index(root)
+    verified = {
+        case: {hit.photo.path.stem for hit in library.search(path) if hit.verified} for case, path in queries.items()
+    }
+    same = {"watermark": {"true"}, "border": {"true"}, "text": {"true page"}}
+    assert verified == {case: same.get(case, set()) for case in UNRELATED}
+
+
+def test_the_outline_is_found_without_the_originals(library, root, tmp_path):
+    scene = sample("rocket").resize((1600, 1100))
+    scene.paste(sample("astronaut").rotate(90), (900, 300))
+    write(root / "scene.jpg", scene)
+    write(root / "cat.jpg", sample("chelsea"))
+    library.index(root)
+    shutil.rmtree(root)
+    found, other = library.search(SHIPPED / "astronaut.png", box=(0, 0, 400, 512))
+    np.testing.assert_allclose(found.outline, [(900, 812), (900, 412), (1412, 412), (1412, 812)], atol=12)
+    assert (found.photo.name, other.verified) == ("scene.jpg", False)
+    assert not any(hit.verified for hit in library.search(SHIPPED / "astronaut.png", refine=False))
+
+
+def test_dsm_aligns_two_views_and_shows_a_channel(matcher, tmp_path):
+    image, truth = sample("astronaut"), np.array([[1.2, 0, -60], [0, 1.2, -30], [0, 0, 1]])
+    a, b = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (512, 512)))
+    found = matcher.match(a, b, method="dsm")
+    assert error(found.homography, truth, image.size) < 10
+    channel, (x, y) = found.words[found.kept][0], found.frames[0][found.kept][0, :, 2] / 512
+    heat = matcher.activation(a, int(channel))
+    assert heat[int(y * heat.shape[0]), int(x * heat.shape[1])] > heat.mean()
+    assert matcher.match(a, SHIPPED / "coffee.png", method="dsm").homography is None
+
+
+def test_the_command_draws_a_figure_but_never_over_a_photo(tmp_path):
+    a = shutil.copy(LEFT, tmp_path / "a.png")
+    [line], _ = command(tmp_path / "library", "match", a, RIGHT, "--out", tmp_path / "figure.png")
+    assert (np.shape(line["homography"]), len(line["matches"][0])) == ((3, 3), 5)
+    assert Image.open(tmp_path / "figure.png").size == (2 * 741 + 12, 500)
+    assert "one of the two photos" in command(tmp_path / "library", "match", a, RIGHT, "--out", a, status=1)[1]
+
+
+def test_bad_input_is_named(matcher, tmp_path):
+    with pytest.raises(ViewfoldError, match=r"no.jpg: No such file"):
+        matcher.match(LEFT, tmp_path / "no.jpg")
+    with pytest.raises(ViewfoldError, match="levels must be from 2 to 8"):
+        MatchTuning(levels=40)
