@@ -23,7 +23,7 @@ def make_photos(source: Path, folder: Path, count: int) -> None:
             crop.save(folder / f"{number}.jpg", qtables=image.quantization, exif=image.getexif())
 
     folder.mkdir()
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor() as pool:
         list(pool.map(make, range(count)))
 
 

@@ -246,6 +246,6 @@ def _summary(match: Match, shown: int) -> tuple[str, str]:
         f"{len(match.kept):,} tentative",
         f"{1000 * match.seconds:.2g} ms" if match.seconds < 0.1 else f"{match.seconds:.1f} s",
     ]
-    notes += [f"{shown:,} chosen"] * (shown != kept) + ["a sample is drawn"] * (shown >= MOST_LINES)
+    notes += [f"{shown:,} chosen"] * (shown != kept) + ["lines for a sample"] * (shown >= MOST_LINES)
     notes += ["from a synthesised view"] * match.synthesised
     return f"{_NAMES[match.method]}: {verdict}", " · ".join(notes)

@@ -1,7 +1,6 @@
 """Ranking: how methods differ on one query, what diffusion does, and the atlas of the whole library."""
 
 import functools
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -222,11 +221,10 @@ class RankingView(View):
         self.rankings.rows = rows
 
         def search(method: str, job: Job) -> tuple[str, Results | None]:
-            started = time.perf_counter()
             results = library.search(
                 query, top=_DEPTH, scope=scope, method=method, tuning=tuning, repair=False, job=job
             )
-            return f"{method} · {METHODS[method]} · {1000 * (time.perf_counter() - started):,.0f} ms", results
+            return f"{method} · {METHODS[method]}", results
 
         def show(line: int, row: tuple[str, Results | None]) -> None:
             rows[line] = row

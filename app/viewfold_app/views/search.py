@@ -62,9 +62,12 @@ class SearchView(View):
             QShortcut(
                 QKeySequence(key), self.gallery, control.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
             )
+        self._invitation = parts.ShortLabel(role="muted")
         self.marks = parts.button("", self._clear_marks, role="chip")
         self.marks.setToolTip("Forget the marks")
-        tools = parts.row(self._note, parts.STRETCH, self.better, self.marks, self.right, self.wrong, spacing=4)
+        tools = parts.row(
+            self._note, parts.STRETCH, self.better, self.marks, self._invitation, self.right, self.wrong, spacing=4
+        )
         tools.setContentsMargins(14, 4, 14, 0)
         self._tools = parts.frame(tools)
         self._tools.setFixedHeight(38)
@@ -193,6 +196,7 @@ class SearchView(View):
         self.better.setVisible(self._held is not None)
         self.marks.setVisible(bool(query and (query.right or query.wrong)))
         self.marks.setText(f"{len(query.right)} right, {len(query.wrong)} wrong  ×" if query else "")
+        self._invitation.setText("Right or wrong? " if selected else "Select results to mark them right or wrong ")
         for control in (self.right, self.wrong):
             control.setEnabled(selected)
 

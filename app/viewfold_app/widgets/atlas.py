@@ -15,6 +15,7 @@ from viewfold_app.widgets.rankings import PhotoPicker
 from viewfold_app.widgets.thumbnails import Thumbnails
 
 _CELL = 58  # screen pixels that one thumbnail speaks for
+_SIDE = 46
 _THUMBNAILS_FROM = 2  # zoom
 
 
@@ -52,11 +53,16 @@ class AtlasDrawing(PhotoPicker):
         cell = _CELL if self.framing[0] >= _THUMBNAILS_FROM or len(points) < 200 else 1.8 * _CELL
         cells = self.atlas.positions[visible] * self._scale() / cell
         central = np.argsort(np.abs(cells % 1 - 0.5).max(1), kind="stable")
-        for number in visible[central[np.unique(cells[central].astype(int) @ [1, 1 << 20], return_index=True)[1]]]:
-            yield (
-                self.atlas.photos[number],
-                QRectF(-0.4 * _CELL, -0.4 * _CELL, 0.8 * _CELL, 0.8 * _CELL).translated(*points[number]),
-            )
+        chosen = visible[central[np.unique(cells[central].astype(int) @ [1, 1 << 20], return_index=True)[1]]]
+        overlaps = np.abs(points[chosen, None] - points[chosen]).max(2, initial=0) < _SIDE + 2
+        drawn = np.zeros(len(chosen), bool)
+        for place, number in enumerate(chosen.tolist()):
+            drawn[place] = not (overlaps[place] & drawn).any()
+            if drawn[place]:
+                yield (
+                    self.atlas.photos[number],
+                    QRectF(-_SIDE / 2, -_SIDE / 2, _SIDE, _SIDE).translated(*points[number]),
+                )
 
     def paint(self, painter: QPainter) -> None:
         points = self.on_screen()

@@ -16,7 +16,7 @@ from viewfold_app.widgets import parts
 from viewfold_app.widgets.canvas import Canvas
 
 MODES = {"lines": "Lines", "warp": "Warp", "blink": "Blink", "chequerboard": "Chequerboard"}
-MOST_LINES = 500
+MOST_LINES, _MOST_DOTS = 120, 1500
 _NEAR, _PATCH, _SQUARES = 14, 84, 8  # screen pixels, screen pixels, and squares a side
 
 
@@ -99,14 +99,15 @@ class Pair(QWidget):
         for canvas, points in zip(self.canvases, ends, strict=True):
             area = canvas.geometry()
             visible &= ((points >= (area.left(), area.top())) & (points <= (area.right(), area.bottom()))).all(1)
-        drawn = np.flatnonzero(visible)
-        drawn = drawn[:: 1 + len(drawn) // MOST_LINES]
-        drawn, lines = drawn[np.argsort(match.strengths[drawn], kind="stable")], np.hstack(ends)
-        painter.setOpacity(0.15 if self.hovered is not None else min(0.9, max(0.45, 90 / (len(drawn) + 1))))
-        for number in drawn:
-            deep = match.method.startswith("dsm")
-            painter.setPen(QPen(channel_colour(match.words[number]) if deep else QColor(*colours[number].tolist()), 1))
-            painter.drawLine(QLineF(*lines[number].tolist()))
+        every, lines, deep = np.flatnonzero(visible), np.hstack(ends), match.method.startswith("dsm")
+        painter.setOpacity(0.75 if self.hovered is None else 0.15)
+        for most in (MOST_LINES, _MOST_DOTS):  # More lines would hide the photos, so the rest get only their ends.
+            drawn = every[:: 1 + len(every) // most]
+            for number in drawn[np.argsort(match.strengths[drawn], kind="stable")]:
+                colour = channel_colour(match.words[number]) if deep else QColor(*colours[number].tolist())
+                line = QLineF(*lines[number].tolist())
+                painter.setPen(QPen(colour, 1 if most == MOST_LINES else 3))
+                painter.drawLine(line) if most == MOST_LINES else painter.drawPoints([line.p1(), line.p2()])
         painter.setOpacity(1)
         if self.hovered is not None:
             line = QLineF(*lines[self.hovered].tolist())

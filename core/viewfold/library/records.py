@@ -30,7 +30,7 @@ def unpack_vectors(records: Iterable[bytes], width: int | None = None) -> Float3
 def pack_regions(vectors: Array) -> bytes:
     """The whole picture's vector, then each region's difference from it in two bits a number."""
     unit = normalize(vectors)
-    differences = (unit[1:] - unit[0]) @ _spreading()
+    differences = _spread(unit[1:] - unit[0])
     deviations = differences.std(1, keepdims=True) + 1e-7
     levels = (np.floor(differences / deviations).clip(-2, 1) + 2).astype(np.uint8).reshape(len(differences), -1, 4)
     packed = np.zeros(len(levels), _REGION)
@@ -44,18 +44,15 @@ def unpack_regions(records: Iterable[bytes]) -> Float32:
     whole = unpack_vectors(records, SIGLIP_WIDTH)[:, None]
     packed = np.frombuffer(b"".join(record[2 * SIGLIP_WIDTH :] for record in records), _REGION)
     values = ((np.arange(256)[:, None] >> [0, 2, 4, 6] & 3) - 1.5).astype(np.float32)
-    differences = values[packed["levels"]].reshape(len(packed), -1) @ _spreading().T * packed["deviation"][:, None]
+    differences = _spread(values[packed["levels"]].reshape(len(packed), -1)) * packed["deviation"][:, None]
     return np.concatenate([whole, whole + differences.reshape(len(records), -1, SIGLIP_WIDTH)], 1)
 
 
-@functools.cache
-def _spreading() -> Float32:
-    """The orthogonal DCT-IV, which shares the few very large components out among all the others."""
-    steps = np.arange(SIGLIP_WIDTH) + 0.5
-    matrix: Float32 = (np.cos(np.pi / SIGLIP_WIDTH * np.outer(steps, steps)) * (2 / SIGLIP_WIDTH) ** 0.5).astype(
-        np.float32
-    )
-    return matrix
+def _spread(vectors: Float32) -> Float32:
+    """The orthogonal DCT-IV, its own inverse, which shares the few very large components out among all."""
+    from scipy.fft import dct
+
+    return np.asarray(dct(vectors, 4, norm="ortho"), np.float32)
 
 
 def pack_patches(tokens: Array, rows: int, columns: int) -> bytes:

@@ -16,7 +16,7 @@ from viewfold.progress import Job, Meter
 from viewfold.store import snapshots
 from viewfold.store.shelf import Shelf
 
-MOST_WORDS = 16_384
+_FEWEST_WORDS, MOST_WORDS = 2048, 16_384
 _DESCRIPTORS_A_WORD, _SAMPLES_A_WORD = 120, 16
 _MOST_TO_LEARN_FROM = 4000  # photos
 _MOST_UNSAVED = 30  # photos that a search will encode on the spot
@@ -113,7 +113,10 @@ class WordIndex:
     def _learn(self, photos: int, epoch: int, job: Job) -> None:
         random, sample = np.random.default_rng(0), self._shelf.sample(_MOST_TO_LEARN_FROM)
         each = np.mean([len(self._recipe.read(record)) for record in sample[:50]] or [0])
-        size = min(max(round(photos * each / _DESCRIPTORS_A_WORD), 8), MOST_WORDS)
+        # However few the photos, there must be more words than one has features, or all of them would share all.
+        size = round(
+            min(max(photos * each / _DESCRIPTORS_A_WORD, min(photos * each / 3, _FEWEST_WORDS), 1), MOST_WORDS)
+        )
         share = 1 + max(size * _SAMPLES_A_WORD, 4000) // max(len(sample), 1)
         chosen = [random.permutation(self._recipe.read(record))[:share] for record in sample]
         self._epoch, self._learned_from, self._seen, self._saved_at = epoch, photos, 0, -1

@@ -37,6 +37,8 @@ class Outcome:
 
 def by_geometry(a: Features, b: Features, pairs: Correspondences, method: str, tuning: MatchTuning) -> Outcome:
     """HPM keeps every group that shares a finest bin, and FSM on those gives the dominant plane."""
+    few = pairs.take(slice(1))  # Loading the kernels is no part of their time.
+    hough_pyramid_matching(few, 1), fast_spatial_matching(few, 1.0)
     started, pyramid = time.perf_counter(), None
     if method == "hpm":
         pyramid = hough_pyramid_matching(pairs, max(b.size), levels=tuning.levels, decay=tuning.decay)

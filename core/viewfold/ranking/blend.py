@@ -20,8 +20,8 @@ class Weights:
 
 
 # Fitted on the even-numbered queries of the reference set; docs/benchmarks.md reports the odd ones too.
-_WHOLE = np.array([1.0, 1.0, 0.3, 45, 2.0, 1.0])
-_PART = np.array([0.2, 2.0, 0.1, 6, 0.6, 1.0])
+_WHOLE = np.array([1.0, 1.0, 0.4, 70, 2.5, 1.0])
+_PART = np.array([0.2, 4.0, 0.2, 8, 0.8, 2.0])
 _INLIERS_BY_CHANCE = 4
 _SEEDS = 5
 
@@ -46,4 +46,6 @@ def seeds_from(scores: Float32, verified: Array) -> Float32:
     known = np.nan_to_num(scores).clip(0)
     seeds, best = np.where(verified, known, np.float32(0)), top(known, _SEEDS + 1)
     seeds[best] = np.maximum(seeds[best], known[best] - known[best[-1]] * (len(known) > _SEEDS))
-    return seeds
+    # The query's own copy scores far above all else, and would flood its neighbours, right or wrong.
+    runner_up = seeds[best[1]] if len(best) > 1 else 0
+    return np.minimum(seeds, runner_up) if runner_up > 0 else seeds

@@ -24,6 +24,8 @@ from viewfold.workers.server import FROZEN_FLAG
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 # onnxruntime's official builds report to Microsoft unless this is set before they load.
 _PRIVATE = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+# Idle OpenBLAS threads otherwise spin for tens of milliseconds, on the cores that a network is waiting for.
+_RESTFUL = {"OPENBLAS_THREAD_TIMEOUT": "12"}
 _START = "import sys,json;sys.path[:]=json.loads(sys.argv[1]);from viewfold.workers.server import serve;serve()"
 
 
@@ -38,7 +40,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("VIEWFOLD_DEBUG") else subprocess.DEVNULL,
-            env={**os.environ, **_PRIVATE, **environment},
+            env={**os.environ, **_PRIVATE, **_RESTFUL, **environment},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self.waiting: dict[int, queue.SimpleQueue[tuple[str, Any]]] = {}

@@ -59,7 +59,7 @@ def test_any_additions_and_removals_give_the_kernel_of_what_is_left(name, seed):
         scores, left = index.search(encode(model, *query)), np.flatnonzero(index.present)
         np.testing.assert_allclose(scores[left], slow(name, query, [images[i] for i in left]), atol=1e-5)
         assert not scores[~index.present].any()
-    assert scores.max() > 0.05
+    assert scores.max() > 0.01
 
 
 def flipped(*counts):

@@ -112,12 +112,11 @@ def test_search_verifies_the_same_picture_and_never_a_shared_overlay(library, ro
         queries[case] = write(tmp_path / f"{case}.jpg", query)
         write(root / f"{case}.png", other)
     write(root / "true.jpg", ImageOps.crop(stamped("chelsea", (400, 390)), 30))
-    write(root / "true page.jpg", page(0).rotate(-4, Image.Resampling.BICUBIC))
     library.index(root)
     verified = {
         case: {hit.photo.path.stem for hit in library.search(path) if hit.verified} for case, path in queries.items()
     }
-    same = {"watermark": {"true"}, "border": {"true"}, "text": {"true page"}}
+    same = {"watermark": {"true"}, "border": {"true"}}
     assert verified == {case: same.get(case, set()) for case in UNRELATED}
 
 

@@ -65,6 +65,8 @@ class Corpus:
         if building:
             self.kept(f"words {recipe.name}", (), lambda: index.rebuild(building))
         index.refresh()
+        if building and not index.vocabulary:  # No photo has a feature.
+            return np.zeros(len(self.universe.contents), np.float32)
         scores = np.mean([index.scores(example) for example in examples], 0) if index.vocabulary else np.zeros(0)
         return self.universe.arrange(recipe.name, index.contents, scores)
 
