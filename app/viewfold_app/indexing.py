@@ -23,7 +23,7 @@ class Indexing(QObject):
     def __init__(self, library: Library, jobs: Jobs) -> None:
         super().__init__()
         self._library, self._jobs = library, jobs
-        self._again = self._prepared = False
+        self._again = self._prepared = self._yielding = False
         self.stopped = False
         self.trouble = ""  # why the last run could not finish
 
@@ -41,7 +41,7 @@ class Indexing(QObject):
     def request(self) -> None:
         """Rescan now, or after the run in progress."""
         self._again = self.running
-        if not self.running and not self.stopped:
+        if not (self.running or self.stopped or self._yielding):
             self.restart()
 
     def restart(self) -> None:
@@ -56,13 +56,14 @@ class Indexing(QObject):
         """Give `work` the library to itself, then carry on indexing."""
 
         def resume(callback: Callable[[Any], object] | None, value: object) -> None:
+            self._yielding = False
             self.finished.emit()
             self.restart()
             if callback:
                 callback(value)
 
         self._jobs.cancel("index")
-        self.stopped = True
+        self._yielding = True
         self._jobs.run(
             object(), work, functools.partial(resume, done), functools.partial(resume, self._jobs.failed.emit)
         )

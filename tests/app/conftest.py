@@ -34,5 +34,15 @@ def window(open_window, indexed, until):
 
 
 @pytest.fixture
+def searched(window, real_photos, until):
+    """The Search view, finished with one view of the motorcycle as the query."""
+    search = window.show_view("Search", {"query": {"image": str(real_photos / "garage/motorcycle_left.jpg")}})
+    until(lambda: any(hit.verified for hit in search.results))
+    search.gallery.grid.set_row_height(100)
+    search.gallery.grid.setFocus()
+    return search
+
+
+@pytest.fixture
 def until(qtbot):
     return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)

@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -111,3 +111,38 @@ def test_a_stale_answer_is_dropped(qtbot):
     assert ended.wait(10)
     qtbot.wait(50)
     assert answers == ["new"]
+
+
+def test_verified_matches_stand_apart_with_their_outline(window, searched, tmp_path, until):
+    wall = searched.gallery.grid.wall
+    assert wall.sections == [("Same place or object", 0, 2), ("Look-alikes", 2, 10)]
+    assert [len(wall.outlines[photo.location]) for photo in wall.photos[1:3]] == [4, 0]
+    drop(window, write(tmp_path / "stranger.png", 1))
+    until(lambda: searched.gallery.grid.wall.sections[0][0].startswith("No certain match"))
+
+
+def test_refined_results_wait_for_the_pointer(window, indexed, real_photos, until, monkeypatch):
+    search, release = indexed.search, threading.Event()
+    monkeypatch.setattr(indexed, "search", lambda *a, **k: (not k["refine"] or release.wait()) and search(*a, **k))
+    view = window.show_view("Search", {"query": {"image": str(real_photos / "garage/motorcycle_left.jpg")}})
+    until(lambda: shown(view))
+    grid, first = view.gallery.grid, view.gallery.grid.wall
+    QTest.mouseMove(grid.viewport(), grid.area_of(1).center().toPoint())
+    release.set()
+    until(view.better.isVisible)
+    assert grid.wall is first
+    QApplication.sendEvent(grid.viewport(), QEvent(QEvent.Type.Leave))
+    assert (grid.wall.sections[0][0], view.better.isVisible()) == ("Same place or object", False)
+
+
+def test_marking_results_changes_them_and_can_be_undone(searched, until):
+    grid = searched.gallery.grid
+    click(grid, "motorcycle_right")
+    press(Key.Key_N)
+    until(lambda: len(grid.wall) == 9)
+    click(grid, last := shown(searched)[-1])
+    QTest.mouseClick(searched.right, LEFT)
+    until(lambda: searched.results[0].photo.path.stem == last)
+    assert searched.marks.text().startswith("1 right, 1 wrong")
+    QTest.mouseClick(searched.marks, LEFT)
+    until(lambda: len(grid.wall) == 10)

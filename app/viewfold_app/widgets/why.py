@@ -28,11 +28,13 @@ class WhyPanel(QFrame):
         self.signals, self.chain = QGridLayout(), Strip(session.thumbnails, 56, linked=True)
         self.signals.setVerticalSpacing(2)
         self._chain_title = parts.Label(role="muted")
-        other = parts.button("Why not this one?…", choose, icon="help-circle-outline")
-        other.setToolTip("Pick any photo of the library")
+        self.other = parts.button("Why not this one?…", choose, icon="help-circle-outline")
+        self.other.setToolTip("Pick any photo of the library")
         top = self.canvas, self._words, self.heading, self.verdict
         self.setLayout(
-            parts.column(*top, self.signals, self._chain_title, self.chain, parts.STRETCH, other, margin=12, spacing=6)
+            parts.column(
+                *top, self.signals, self._chain_title, self.chain, parts.STRETCH, self.other, margin=12, spacing=6
+            )
         )
         self.say("", "")
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -30,7 +30,7 @@ class LibraryBase:
         self._decoders = Decoders(max(2, self.settings.cores // 2), self.settings)
         self._workers: set[Worker] = set()
         self._searcher = self._new_searcher()
-        self._probes: dict[Path, threading.Thread] = {}
+        self._stuck: dict[Path, threading.Thread] = {}
         self._close = weakref.finalize(self, _close, self._workers, self._decoders, self._storage)
 
     def close(self) -> None:
@@ -69,21 +69,30 @@ class LibraryBase:
                 self._workers.discard(worker)
 
     def _absent(self) -> dict[int, str]:
-        """Why each offline root is offline. A dead network mount blocks for ever, so each is asked from a thread."""
+        """Why each offline root is offline."""
+        return self._probe_roots()()
+
+    def _probe_roots(self) -> Callable[[], dict[int, str]]:
+        """Start on `_absent`, and return the way to wait for it. A dead network mount blocks its thread for ever."""
         answers: dict[int, str | None] = {}
+        asking: dict[Path, threading.Thread] = {}
 
         def probe(root: int, path: Path) -> None:
             answers[root] = scan.absence(path)
 
-        for root, path in roots.all_roots(self._catalogue).items():
-            answers[root] = "the drive does not answer"
-            if path not in self._probes or not self._probes[path].is_alive():
-                thread = threading.Thread(target=probe, args=(root, path), daemon=True)
-                thread.start()
+        def wait() -> dict[int, str]:
+            for path, thread in asking.items():
                 thread.join(_SECONDS_FOR_A_DRIVE_TO_ANSWER)
                 if thread.is_alive():
-                    self._probes[path] = thread
-        return {root: cause for root, cause in answers.items() if cause}
+                    self._stuck[path] = thread
+            return {root: cause for root, cause in answers.items() if cause}
+
+        for root, path in roots.all_roots(self._catalogue).items():
+            answers[root] = "the drive does not answer"
+            if path not in self._stuck or not self._stuck[path].is_alive():
+                asking[path] = threading.Thread(target=probe, args=(root, path), daemon=True)
+                asking[path].start()
+        return wait
 
     def _file(self, photo: PathLike) -> tuple[int, int, int, int | None]:
         path = absolute(photo)

@@ -131,14 +131,8 @@ class Collecting(LibraryBase):
         known = roots.all_roots(self._catalogue).values()
         paths = [path if path in known else _existing_folder(path) for path in map(_real, folders)]
         with self._catalogue.transaction():
-            for path in paths:
-                roots.add(self._catalogue, path)
-            # A folder that its root's walk would pass by, such as a hidden one, cannot be added inside it.
-            found = [roots.add(self._catalogue, path) for path in paths]
-            for path, root in zip(paths, found, strict=True):
-                if any(map(names.is_ignored, path.relative_to(roots.all_roots(self._catalogue)[root]).parts)):
-                    raise ViewfoldError(f"{names.display(path)} is a hidden folder inside one of the library's")
-            return found
+            # Outermost first, so that none is taken in by a later one.
+            return [roots.add(self._catalogue, path) for path in sorted(paths)]
 
 
 def _real(folder: PathLike) -> Path:

@@ -3,7 +3,7 @@
 Indexing and queries share this path. A query keeps more local features than the index does.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 from PIL import Image
@@ -58,10 +58,16 @@ def _inputs(image: Image.Image, network: str) -> list[Array]:
 
 
 def finish(
-    prepared: Prepared, kinds: Collection[str], runners: Mapping[str, Callable[[Array], Array]], *, query: bool = False
+    prepared: Prepared,
+    kinds: Collection[str],
+    runners: Mapping[str, Callable[[Array], Array]],
+    *,
+    query: bool = False,
+    spread: Callable[..., Iterable[list[Array]]] = map,
 ) -> dict[str, bytes]:
-    """Run each network once, and return the record of every one of `kinds`."""
-    outputs = {network: list(map(runners[network], fed)) for network, fed in prepared.inputs.items()}
+    """Run each network once, through `spread`, and return the record of every one of `kinds`."""
+    ran = spread(lambda network: list(map(runners[network], prepared.inputs[network])), prepared.inputs)
+    outputs = dict(zip(prepared.inputs, ran, strict=True))
     made = dict(prepared.records)
     for kind in set(kinds) - made.keys():
         network = stages.NETWORK_OF[kind]

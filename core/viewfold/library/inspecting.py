@@ -71,7 +71,7 @@ class Inspecting(Searching):
         return Atlas(self._in_order(contents.tolist(), real_scope(scope)), positions)
 
     def _in_order(self, contents: list[int], scope: Scope) -> list[Photo]:
-        paths = self._paths(contents, scope)
+        paths = self._paths(contents, scope, self._absent())
         if paths.keys() != set(contents):
             raise ViewfoldError("The library changed meanwhile; ask again")
         return [paths[content][0] for content in contents]

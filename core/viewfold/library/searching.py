@@ -48,11 +48,12 @@ class Searching(Collecting):
             raise ViewfoldError("Ask for at least one result")
         job = job or Job()
         self._supply(method, job)
+        absent = self._probe_roots()
         if (answer := self._searcher.call("search", query, options, top, job=job)) is None:
             self.repair(job)
             answer = self._searcher.call("search", query, replace(options, repair=False), top, job=job)
         ranked, notes = answer
-        paths, hits = self._paths([content for content, *_ in ranked], options.scope), []
+        paths, hits = self._paths([content for content, *_ in ranked], options.scope, absent()), []
         for content, score, corners in ranked:
             if content in paths:
                 photo, copies = paths[content]
@@ -74,14 +75,16 @@ class Searching(Collecting):
 
     def refreshed(self, results: Results, scope: Scope = EVERYTHING) -> Results:
         """The same hits with their photos as they are now, less any that have left `scope`."""
-        paths = self._paths([hit.photo.content or 0 for hit in results], real_scope(scope))
+        paths = self._paths([hit.photo.content or 0 for hit in results], real_scope(scope), self._absent())
         kept = [(hit, *paths[hit.photo.content]) for hit in results if hit.photo.content in paths]
         return replace(results, hits=tuple(replace(hit, photo=photo, copies=copies) for hit, photo, copies in kept))
 
-    def _paths(self, contents: list[int], scope: Scope) -> dict[int | None, tuple[Photo, tuple[Path, ...]]]:
+    def _paths(
+        self, contents: list[int], scope: Scope, absent: dict[int, str]
+    ) -> dict[int | None, tuple[Photo, tuple[Path, ...]]]:
         """For each content, its first path that is online, and its others."""
         found: dict[int | None, list[Photo]] = defaultdict(list)
-        photos = browse.photos(self._catalogue, self._absent(), scope, only=("files.content", contents))
+        photos = browse.photos(self._catalogue, absent, scope, only=("files.content", contents))
         for photo in sorted(photos, key=lambda photo: photo.state != "ok"):
             found[photo.content].append(photo)
         return {content: (first, tuple(other.path for other in rest)) for content, (first, *rest) in found.items()}

@@ -44,10 +44,7 @@ class Watcher:
 
         def matters(change: watchfiles.Change, location: str) -> bool:
             path = Path(location)
-            root = next((root for root in present if path.is_relative_to(root)), path)
-            if self._storage.folder in (path, *path.parents) or any(
-                map(names.is_ignored, path.relative_to(root).parts)
-            ):
+            if path.is_relative_to(self._storage.folder) or not any(roots.covers(root, path) for root in present):
                 return False
             known = names.extension(path.name) in names.PHOTO | names.SIDECAR | names.VIDEO
             return known or change == watchfiles.Change.deleted or (change == watchfiles.Change.added and path.is_dir())

@@ -74,7 +74,8 @@ class WordIndex:
         """Catch up entirely, relearning if the library has outgrown the vocabulary, and save."""
         self.refresh()
         present, epoch = np.array(self._shelf.contents(), np.int64), self._shelf.epoch()
-        if not self.vocabulary or epoch != self._epoch or len(present) >= 2 * self._learned_from or not len(present):
+        outgrown = len(np.union1d(present, self.contents)) >= 2 * self._learned_from or not len(present)
+        if not self.vocabulary or epoch != self._epoch or outgrown:
             self._learn(len(present), epoch, job)
         gone = np.flatnonzero(self._lists.present & ~np.isin(self.contents, present))
         self._lists.remove(gone)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64
-from viewfold.compiled import kernel
+from viewfold.compiled import kernel, summing_kernel
 from viewfold.matching.correspondences import Correspondences
 
 MOST_LEVELS = 8
@@ -40,109 +40,135 @@ def hough_pyramid_matching(pairs: Correspondences, extent: float, *, levels: int
 def _match(
     a: Float32, b: Float32, words: Int64, weights: Float32, extent: float, levels: int, decay: float
 ) -> tuple[Float32, Float32, float]:
-    votes = np.empty((len(a), 4), np.float32)
-    # Half a finest bin, so that the identity lies in the middle of one instead of on the edges of eight.
-    nudge = 0.5 + 0.5 / (1 << (levels - 1))
-    for i in range(len(a)):
-        # Each shape's nearest similarity, as a complex number; their quotient turns and scales.
-        turn = complex(b[i, 0, 0] + b[i, 1, 1], b[i, 1, 0] - b[i, 0, 1]) / complex(
-            a[i, 0, 0] + a[i, 1, 1] + 1e-12, a[i, 1, 0] - a[i, 0, 1]
-        )
-        shift = complex(b[i, 0, 2], b[i, 1, 2]) - turn * complex(a[i, 0, 2], a[i, 1, 2])
-        x, y = shift.real / (2 * _REACH * extent) + nudge, shift.imag / (2 * _REACH * extent) + nudge
-        scale = math.log(turn.real**2 + turn.imag**2 + 1e-30) / (4 * math.log(_LARGEST_SCALE)) + nudge
-        angle = math.atan2(turn.imag, turn.real) / (2 * math.pi) + 5 / 32  # Right angles land mid-bin.
-        inside = 0 <= x < 1 and 0 <= y < 1 and 0 <= scale < 1
-        votes[i, 0], votes[i, 1], votes[i, 2] = x if inside else np.nan, y, scale
-        votes[i, 3] = angle + 1 if angle < 0 else angle
+    votes = _votes(a, b, extent, levels)
     strengths, score = pyramid_strengths(votes, words, levels, decay), 0.0
     for i in range(len(a)):
         score += weights[i] * max(strengths[i], 0)
     return votes, strengths, score
 
 
+@summing_kernel
+def _votes(a: Float32, b: Float32, extent: float, levels: int) -> Float32:
+    votes = np.empty((len(a), 4), np.float32)
+    # Half a finest bin, so that the identity lies in the middle of one instead of on the edges of eight.
+    middle = np.float32(0.5 + 0.5 / (1 << (levels - 1)))
+    per_pixel, per_log = np.float32(1 / (2 * _REACH * extent)), np.float32(1 / (4 * math.log(_LARGEST_SCALE)))
+    for i in range(len(a)):
+        # Each shape's nearest similarity is a complex number; their quotient, p + iq, turns and scales.
+        ar, ai = a[i, 0, 0] + a[i, 1, 1], a[i, 1, 0] - a[i, 0, 1]
+        br, bi = b[i, 0, 0] + b[i, 1, 1], b[i, 1, 0] - b[i, 0, 1]
+        inverse = np.float32(1) / (ar * ar + ai * ai)
+        p, q = (br * ar + bi * ai) * inverse, (bi * ar - br * ai) * inverse
+        x = (b[i, 0, 2] - p * a[i, 0, 2] + q * a[i, 1, 2]) * per_pixel + middle
+        y = (b[i, 1, 2] - q * a[i, 0, 2] - p * a[i, 1, 2]) * per_pixel + middle
+        scale = math.log(p * p + q * q) * per_log + middle
+        angle = _turns(q, p) + np.float32(5 / 32)  # Right angles land mid-bin.
+        inside = (x >= 0) & (x < 1) & (y >= 0) & (y < 1) & (scale >= 0) & (scale < 1)
+        votes[i, 0], votes[i, 1], votes[i, 2] = x if inside else np.float32(np.nan), y, scale
+        votes[i, 3] = angle + np.float32(angle < 0)
+    return votes
+
+
+@summing_kernel
+def _turns(y: float, x: float) -> float:
+    """atan2 in turns, to a tenth of a degree. The exact one would cost as much as the whole pyramid."""
+    t = (abs(y) - abs(x)) / (abs(y) + abs(x))
+    size = abs(t)
+    quadrant = np.float32(0.125) + t * (
+        np.float32(0.125) + (np.float32(1) - size) * (np.float32(0.03895) + np.float32(0.01055) * size)
+    )
+    return math.copysign(np.float32(0.5) - quadrant if x < 0 else quadrant, y)
+
+
 @kernel
 def pyramid_strengths(votes: Float32, words: Int64, levels: int, decay: float) -> Float32:
     """The strength of each of `votes` (n, d) in the unit cube, with -1 for those erased."""
-    order, codes = _sort_by_bin(votes, levels)
-    dimensions = votes.shape[1]
-    strengths = np.full(len(votes), -1, np.float32)
-    holder = np.full(words.max() + 1 if len(words) else 0, -1, np.int32)
-    so_far, group = np.empty(len(order), np.float32), np.empty(len(order), np.int32)
-    alive = np.ones(len(order), np.bool_)
-    # The first sweep erases; the second counts again, without the erased at any level.
-    for erasing in (True, False):
-        so_far[:], group[:] = 0, 0
-        for level in range(levels):
-            affinity, shift, start = np.float32(2.0 ** (-decay * level)), dimensions * level, 0
-            while start < len(order):
-                stop, members = start, 0
-                while stop < len(order) and codes[stop] >> shift == codes[start] >> shift:
-                    members += alive[stop]
-                    stop += 1
-                if members > 1:
-                    if erasing:
-                        members -= _erase_conflicts(order, words, so_far, alive, holder, start, stop)
-                    for k in range(start, stop):
-                        so_far[k] += affinity * (members - 1 - group[k])
-                        group[k] = members - 1
-                start = stop
-    for k in range(len(order)):
-        if alive[k]:
-            strengths[order[k]] = so_far[k]
+    leaves, parents, counts, firsts = _occupied_bins(votes, levels)
+    _erase_conflicts(leaves, parents, counts, words, levels, decay)
+    # (4.9) with the erased gone from every level, summed from the top down, once a bin.
+    sums = np.zeros(firsts[-1] + 1, np.float32)
+    for level in range(levels - 1, -1, -1):
+        gain = np.float32(2.0 ** (-decay * level) * (1 if level == levels - 1 else 1 - 2.0**-decay))
+        for node in range(firsts[level], firsts[level + 1]):
+            sums[node] = sums[parents[node]] + gain * max(counts[node] - 1, 0)
+    sums[-1] = -1
+    strengths = np.empty(len(votes), np.float32)
+    for i in range(len(votes)):
+        strengths[i] = sums[leaves[i]]
     return strengths
 
 
 @kernel
-def _erase_conflicts(
-    order: Array, words: Int64, so_far: Float32, alive: Array, holder: Array, start: int, stop: int
-) -> int:
-    """In one bin keep the strongest of each word, or the earliest of equals. `holder` is left all -1."""
-    erased = 0
-    for k in range(start, stop):
-        if alive[k]:
-            word = words[order[k]]
-            rival = holder[word]
-            if rival < 0:
-                holder[word] = k
-                continue
-            erased += 1
-            if so_far[k] > so_far[rival] or (so_far[k] == so_far[rival] and order[k] < order[rival]):
-                alive[rival], holder[word] = False, k
+def _occupied_bins(votes: Float32, levels: int) -> tuple[Array, Array, Array, Array]:
+    """A tree of the bins that hold votes, found by hashing: each vote's leaf or -1, each node's parent or -1
+    and number of votes, and each level's first node."""
+    side, bits = 1 << (levels - 1), 4
+    while 1 << bits < 4 * len(votes):
+        bits += 1
+    leaves, table = np.empty(len(votes), np.int32), np.empty(1 << bits, np.int32)
+    parents, counts, codes = np.empty((3, levels * len(votes) + 1), np.int32)
+    firsts, nodes = np.zeros(levels + 1, np.int64), 0
+    table[:] = -1
+    for level in range(levels):
+        for child in range(firsts[level - 1] if level else 0, nodes if level else len(votes)):
+            code = codes[child] >> 1 & 0x7F7F7F7F if level else 0  # a byte an axis
+            if not level:
+                if math.isnan(votes[child, 0]):
+                    leaves[child] = -1
+                    continue
+                for axis in range(votes.shape[1]):
+                    code = code << 8 | min(int(votes[child, axis] * np.float32(side)), side - 1)
+            slot = (code * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
+            while table[slot] >= firsts[level] and codes[table[slot]] != code:  # Lower levels' entries count as free.
+                slot = (slot + 1) & (len(table) - 1)
+            if table[slot] < firsts[level]:
+                table[slot], codes[nodes], counts[nodes], parents[nodes] = nodes, code, 0, -1
+                nodes += 1
+            if level:
+                parents[child] = table[slot]
             else:
-                alive[k] = False
-    for k in range(start, stop):
-        holder[words[order[k]]] = -1
-    return erased
+                leaves[child] = table[slot]
+            counts[table[slot]] += counts[child] if level else 1
+        firsts[level + 1] = nodes
+    return leaves, parents, counts, firsts
 
 
 @kernel
-def _sort_by_bin(votes: Float32, levels: int) -> tuple[Array, Array]:
-    """A radix sort on interleaved bits, after which every bin of every level is one run."""
-    count, dimensions = votes.shape
-    side = 1 << (levels - 1)
-    spread = np.zeros(side, np.int32)
-    for cell in range(side):
-        for bit in range(levels - 1):
-            spread[cell] |= (cell >> bit & 1) << (bit * dimensions)
-    order, codes, kept = np.empty(count, np.int32), np.zeros(count, np.int32), 0
-    for i in range(count):
-        if not math.isnan(votes[i, 0]):
-            order[kept] = i
-            for axis in range(dimensions):
-                codes[kept] |= spread[min(int(votes[i, axis] * side), side - 1)] << axis
-            kept += 1
-    order, codes = order[:kept], codes[:kept]
-    for shift in range(0, dimensions * (levels - 1), 8):
-        starts = np.zeros(257, np.int32)
-        for code in codes:
-            starts[(code >> shift & 255) + 1] += 1
-        for digit in range(256):
-            starts[digit + 1] += starts[digit]
-        new_order, new_codes = np.empty_like(order), np.empty_like(codes)
-        for k in range(kept):
-            digit = codes[k] >> shift & 255
-            new_order[starts[digit]], new_codes[starts[digit]] = order[k], codes[k]
-            starts[digit] += 1
-        order, codes = new_order, new_codes
-    return order, codes
+def _erase_conflicts(leaves: Array, parents: Array, counts: Array, words: Int64, levels: int, decay: float) -> None:
+    """From the finest level up, keep in each bin the strongest of each word, or the earliest of equals.
+
+    Only correspondences whose word has others take part. The erased lose their leaf and leave the counts.
+    """
+    if len(words) == 0:
+        return
+    first, following = np.full(words.max() + 1, -1, np.int32), np.empty(len(words), np.int32)
+    for i in range(len(words) - 1, -1, -1):
+        if leaves[i] >= 0:
+            following[i], first[words[i]] = first[words[i]], i
+    rivals, size = np.empty(len(words), np.int32), 0  # word by word, earliest first
+    for i in range(len(words)):
+        if first[words[i]] == i and following[i] >= 0:
+            member = i
+            while member >= 0:
+                rivals[size], member, size = member, following[member], size + 1
+    at, group, so_far = leaves[rivals[:size]], np.zeros(size, np.int32), np.zeros(size, np.float32)
+    holder = np.full(len(counts), -1, np.int32)
+    for level in range(levels):
+        for k in range(size):
+            if at[k] < 0:
+                continue
+            other = holder[at[k]]
+            if other < 0 or words[rivals[other]] != words[rivals[k]]:
+                holder[at[k]] = k
+                continue
+            loser = other if so_far[k] > so_far[other] else k
+            holder[at[k]] = k + other - loser
+            node, leaves[rivals[loser]], at[loser] = leaves[rivals[loser]], -1, -1
+            while node >= 0:
+                counts[node] -= 1
+                node = parents[node]
+        affinity = np.float32(2.0 ** (-decay * level))
+        for k in range(size):
+            if at[k] >= 0:
+                so_far[k] += affinity * (counts[at[k]] - 1 - group[k])
+                group[k], at[k] = counts[at[k]] - 1, parents[at[k]]

@@ -20,7 +20,7 @@ FEATURES = 4000
 _CONVINCING = 80  # inliers; with fewer, affine views may do better
 _VIEW_PIXELS, _VIEW_FEATURES = 250_000, 800
 _FEWEST_IN_A_BIN = 3
-_FEWEST_DEEP_INLIERS = 40
+_FEWEST_DEEP_INLIERS = 40  # Unrelated photos reach about 30 by chance.
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,7 @@ def by_channels(query: Features, other: Features, cell: float) -> Outcome:
     """DSM. `cell` is the size of an activation cell; errors of two are allowed, and changes of scale up to three."""
     pairs, started = by_word(query, other), time.perf_counter()
     alignment = fast_spatial_matching(pairs, 2 * cell, hypotheses=500, scale_change=3, shape_error=1, perspective=False)
-    doubt = (
-        "too few features agree"
-        if alignment.count < max(_FEWEST_DEEP_INLIERS, 0.3 * len(set(pairs.in_b.tolist())))
-        else None
-    )
+    doubt = "too few features agree" if alignment.count < _FEWEST_DEEP_INLIERS else None
     return Outcome(pairs, alignment.inliers, alignment, doubt, time.perf_counter() - started)
 
 

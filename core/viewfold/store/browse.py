@@ -140,7 +140,7 @@ def contents(catalogue: Database, scope: Scope) -> list[int | None]:
 def file_at(catalogue: Database, path: Path) -> tuple[int, int, int, int | None] | None:
     """The id, size, modification time and content of the file at the absolute `path`."""
     for root, location in roots.all_roots(catalogue).items():
-        if path.parent.is_relative_to(location):
+        if roots.covers(location, path.parent):
             rows = catalogue.rows(
                 """SELECT files.id, size, modified, content FROM files JOIN folders ON folders.id = folder
                 WHERE root = ? AND path = ? AND name = ?""",

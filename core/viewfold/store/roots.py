@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from viewfold.errors import ViewfoldError
+from viewfold.photos import names
 from viewfold.store.database import Database
 
 
@@ -13,8 +14,13 @@ def all_roots(catalogue: Database) -> dict[int, Path]:
     return {root: Path(os.fsdecode(path)) for root, path in catalogue.rows("SELECT id, path FROM roots ORDER BY path")}
 
 
+def covers(root: Path, path: Path) -> bool:
+    """Whether a walk of `root` reaches `path`. It passes hidden folders by, so those can be roots of their own."""
+    return path.is_relative_to(root) and not any(map(names.is_ignored, path.relative_to(root).parts))
+
+
 def holding(catalogue: Database, path: Path) -> int | None:
-    return next((root for root, folder in all_roots(catalogue).items() if path.is_relative_to(folder)), None)
+    return next((root for root, folder in all_roots(catalogue).items() if covers(folder, path)), None)
 
 
 def relative(folder: Path, root: Path) -> bytes:
@@ -27,7 +33,7 @@ def add(catalogue: Database, path: Path) -> int:
     with catalogue.transaction():
         if (existing := holding(catalogue, path)) is not None:
             return existing
-        inside = {root: folder for root, folder in all_roots(catalogue).items() if folder.is_relative_to(path)}
+        inside = {root: folder for root, folder in all_roots(catalogue).items() if covers(path, folder)}
         root: int = catalogue.value("INSERT INTO roots (path) VALUES (?) RETURNING id", (os.fsencode(path),))
         for old, folder in inside.items():
             # Marked as a mount, the old root still goes offline rather than empty if its drive is away now.
@@ -46,7 +52,7 @@ def remove(catalogue: Database, root: int) -> None:
 def relocate(catalogue: Database, root: int, path: Path) -> None:
     with catalogue.transaction():
         for other, folder in all_roots(catalogue).items():
-            if other != root and (path.is_relative_to(folder) or folder.is_relative_to(path)):
+            if other != root and (covers(folder, path) or covers(path, folder)):
                 raise ViewfoldError(f"{path} overlaps {folder}, which is already in the library")
         catalogue.rows("UPDATE roots SET path = ? WHERE id = ?", (os.fsencode(path), root))
 

@@ -175,6 +175,12 @@ def test_roots_never_overlap(library, root, marked, tmp_path):
     assert marked() == {"a.jpg": "a", "b.jpg": "b", "sub/c.jpg": ""}
 
 
+def test_a_hidden_folder_can_be_a_root_inside_another(library, root, marked):
+    library.add_root(write(root / ".private" / "c.jpg", 3).parent)
+    assert marked() == {"a.jpg": "a", "b.jpg": "b", ".private/c.jpg": ""}
+    assert library.photo(root / ".private" / "c.jpg").state == "ok"
+
+
 def test_removing_a_root_drops_its_pictures_but_not_its_tags(library, root, marked):
     photo = library.photo(root / "a.jpg")
     library.remove_root(root)

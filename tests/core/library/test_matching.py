@@ -1,7 +1,9 @@
 import itertools
+import json
 import random
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -157,3 +159,19 @@ def test_bad_input_is_named(matcher, tmp_path):
         matcher.match(LEFT, tmp_path / "no.jpg")
     with pytest.raises(ViewfoldError, match="levels must be from 2 to 8"):
         MatchTuning(levels=40)
+
+
+def test_the_steepest_reference_pair(matcher, reference_photos):
+    pair = next(p for p in json.loads((reference_photos / "truth.json").read_text())["pairs"] if "graf6" in p["b"])
+    found = matcher.match(reference_photos / pair["a"], reference_photos / pair["b"])
+    assert error(found.homography, np.array(pair["homography"]), (800, 640)) < 5
+
+
+@pytest.mark.parametrize("scene", ["bonhall", "boxesandbooks", "elderhallb"])
+def test_hpm_keeps_other_surfaces_of_the_reference_scenes(matcher, reference_photos, scene):
+    paths = [reference_photos / "pairs" / f"{scene}{side}.jpg" for side in "AB"]
+    relaxed, plane = (matcher.match(*paths, method=method) for method in ("hpm", "fsm"))
+    lines = np.array(relaxed.lines(), np.float32)
+    _, rigid = cv2.findFundamentalMat(lines[:, :2].copy(), lines[:, 2:4].copy(), cv2.USAC_MAGSAC, 2.0)
+    elsewhere = np.linalg.norm(project(plane.homography, lines[:, :2]) - lines[:, 2:4], axis=1) > 6
+    assert (elsewhere & (rigid[:, 0] > 0)).sum() > 0.3 * plane.kept.sum()

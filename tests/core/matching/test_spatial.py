@@ -154,3 +154,14 @@ def test_patches_agree_when_shifted_but_not_when_shuffled():
     assert patch_agreement(query, shifted) == pytest.approx(1)
     assert patch_agreement(query, query.take(slice(72))) == pytest.approx(0.5, abs=0.02)
     assert patch_agreement(query, Features(query.frames, random.permutation(codes), (12, 12))) < 0.5
+
+
+def test_votes_are_the_transformations_parameters():
+    turns, ones = np.linspace(0, 1, 200, endpoint=False), np.ones(200)
+    a, b = (
+        similarity_frames(0 * ones, 0 * ones, ones, ones),
+        similarity_frames(300 * ones, -600 * ones, 10**0.5 * ones, 1 + 2 * np.pi * turns),
+    )
+    votes = hough_pyramid_matching(paired(a, b), 600).votes
+    np.testing.assert_allclose(votes[:, :3] - 17 / 32, np.tile([1 / 12, -1 / 6, 1 / 4], (200, 1)), atol=1e-6)
+    np.testing.assert_allclose((votes[:, 3] - 5 / 32 - turns + 0.5) % 1, 0.5, atol=0.1 / 360)

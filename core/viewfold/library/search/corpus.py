@@ -52,9 +52,10 @@ class Corpus:
 
     def similarities(self, recipe: spaces.Recipe, examples: list[bytes]) -> Float32:
         """To the mean of the `examples`. In a space of regions, their whole pictures meet each photo's best region."""
-        space = self.space(recipe)
-        embedded = space.embed(examples)
-        vector = normalize((embedded[:, 0] if recipe.separate else embedded).sum(0))
+        if not len((space := self.space(recipe)).contents):
+            raise ViewfoldError(f"The method {recipe.name} needs the originals, and none is online")
+        embedded = space.whitening(spaces.SIGLIP.read(examples)[:, 0]) if recipe.separate else space.embed(examples)
+        vector = normalize(embedded.sum(0))
         return self.universe.arrange(recipe.name, space.contents, space.similarities(vector))
 
     def word_scores(self, recipe: words.Recipe, examples: list[bytes], building: Job | None) -> Float32:

@@ -47,16 +47,14 @@ def rank(request: Request) -> Blended:
     weights = blend.weigh(min((each.share for each in described), default=1))
     ranking = _by_words(request) if request.query.text else Blended(np.zeros(len(request.allowed), np.float32))
     if described:
-        _add_vectors(request, ranking, described, weights)
-    for example in wrong:  # Only what is more like a wrong photo than like the query loses.
-        against = Blended(np.zeros_like(ranking.scores))
-        _add_vectors(request, against, [example], weights)
-        excess = np.nan_to_num(against.scores - ranking.scores.clip(0)).clip(0)
-        loss = np.minimum(-_AGAINST_WRONG * excess - ranking.shares.get("marked wrong", 0), 0)
-        ranking.scores, ranking.shares["marked wrong"] = (
-            ranking.scores + loss,
-            ranking.shares.get("marked wrong", 0) + loss,
-        )
+        signals, shares = _by_vectors(request, described, weights)
+        for name, share in shares.items():
+            ranking.add(name, signals[name], share)
+    if wrong:  # Only what is more like a wrong photo than like the query loses.
+        each = [list(_by_vectors(request, [example], weights)[1].values()) for example in wrong]
+        likeness = np.max([np.sum(parts, axis=0) for parts in each], axis=0)
+        excess = np.nan_to_num(likeness - ranking.scores.clip(0)).clip(0)
+        ranking.add("marked wrong", -likeness, -_AGAINST_WRONG * excess)
     if refining:
         request.job.check()
         _refine(request, ranking, described, request.places(wrong), weights)
@@ -67,7 +65,10 @@ def _common(described: list[Described], kind: str) -> list[bytes]:
     return [each.records[kind] for each in described if kind in each.records]
 
 
-def _add_vectors(request: Request, ranking: Blended, described: list[Described], weights: blend.Weights) -> None:
+def _by_vectors(
+    request: Request, described: list[Described], weights: blend.Weights
+) -> tuple[dict[str, Float32], dict[str, Float32]]:
+    """Each vector signal, and its share of their mean."""
     signals = {
         recipe.name: standardize(request.corpus.similarities(recipe, examples), spread=_USUAL_SPREAD)
         for recipe in spaces.DEFAULT
@@ -75,8 +76,7 @@ def _add_vectors(request: Request, ranking: Blended, described: list[Described],
     }
     if not signals:
         raise ModelError(request.notes[0])
-    for name, share in fuse({name: (getattr(weights, name), scores) for name, scores in signals.items()}).items():
-        ranking.add(name, signals[name], share)
+    return signals, fuse({name: (getattr(weights, name), scores) for name, scores in signals.items()})
 
 
 def _refine(

@@ -38,7 +38,7 @@ class Describer:
     def __init__(self, storage: Storage, settings: Settings) -> None:
         self._storage, self._settings = storage, settings
         self.decoders = Decoders(2, settings)
-        self.pool = ThreadPoolExecutor(max(2, min(settings.cores, 8)))
+        self.pool = ThreadPoolExecutor(max(3, min(settings.cores, 8)))
         self._runners: dict[str, provider.Runner] = {}
         self._loading: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._tokenizer: Tokenizer | None = None
@@ -48,7 +48,9 @@ class Describer:
         with self._loading[name]:
             if name not in self._runners:
                 network = models.NETWORKS[name]
-                self._runners[name] = provider.on_cpu(network, self._settings, job, threads=self._settings.cores)
+                # The two default networks run side by side, which wastes less than each waiting on all its threads.
+                threads = max(1, self._settings.cores // (2 if network in (models.DINOV2, models.SIGLIP) else 1))
+                self._runners[name] = provider.on_cpu(network, self._settings, job, threads=threads)
             return self._runners[name]
 
     def example(self, example: Example, kinds: Collection[str], job: Job, notes: list[str]) -> Described:
@@ -88,7 +90,7 @@ class Describer:
         def make(some: set[str]) -> None:
             if some:
                 prepared = self.decoders.prepare(str(example.image), some, example.box, query=True)
-                described.records |= extraction.finish(prepared, some, self._runners, query=True)
+                described.records |= extraction.finish(prepared, some, self._runners, query=True, spread=self.pool.map)
                 described.share = prepared.share
 
         beside = self.pool.submit(make, kinds & {stages.SIFT})

@@ -27,9 +27,9 @@ _MOST_DEEP_RECORDS = 5000
 
 
 def _over(request: Request, kind: str, photos: Int64, measure: Callable[[bytes], T]) -> dict[int, T]:
-    """Kernels free the GIL, so the photos are shared out among threads."""
+    """The kernels free the GIL for about half of the time, which is what two threads can use."""
     stored = list(request.corpus.records(kind, photos).items())
-    shares = [stored[start::4] for start in range(4)]
+    shares = [stored[start::2] for start in range(2)]
     parts = request.describer.pool.map(lambda share: {photo: measure(data) for photo, data in share}, shares)
     return {photo: value for part in parts for photo, value in part.items()}
 
