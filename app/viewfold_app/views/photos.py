@@ -51,7 +51,7 @@ class PhotosView(View):
         self._rest.timeout.connect(self._changed)
         self._rested_at = 0.0
         session.changed.connect(self._changed)
-        session.scope_changed.connect(self._to_top)
+        session.scope_changed.connect(self.gallery.start_over)
         session.indexing.state_changed.connect(lambda: None if self.gallery.grid.wall else self._changed())
 
     def refresh(self) -> None:
@@ -75,12 +75,8 @@ class PhotosView(View):
         ]
         return [("path", *fields, "tags"), *rows]
 
-    def _to_top(self) -> None:
-        self.gallery.close_viewer()
-        self.gallery.grid.scroll_to(None)
-
     def _start_over(self) -> None:
-        self._to_top()
+        self.gallery.start_over()
         self.invalidate()
 
     def _changed(self) -> None:

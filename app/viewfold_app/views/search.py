@@ -93,7 +93,8 @@ class SearchView(View):
             self._at += 1
         self._example = example
         self.session.set_query(query)
-        self.gallery.restore({})
+        self.gallery.start_over()
+        self.gallery.grid.select(set())
         self.invalidate()
 
     def take(self, data: QMimeData) -> bool:

@@ -98,6 +98,12 @@ class Gallery(QStackedWidget):
             state |= {"viewing": self.viewer.photo.location, "framing": self.viewer.canvas.framing()}
         return self._pending or state
 
+    def start_over(self) -> None:
+        """For another set of photos: the grid, from the top."""
+        self._pending = None
+        self.close_viewer()
+        self.grid.scroll_to(None)
+
     def restore(self, state: dict[str, Any]) -> None:
         self.close_viewer()
         self.grid.set_row_height(state.get("size", self.grid.row_height))

@@ -45,9 +45,11 @@ class Reading:
         identity.pair_raw_files(self._catalogue)
         if identity.has_changes_to_follow(self._catalogue):
             self._sweep("Following moves and edits", self._pending(()), self._hash, self._store)
-            identity.settle(self._catalogue)
-        errors = self._derive_all() if self._pending(self._kinds) else []
+        errors: list[Exception] = []
         identity.settle(self._catalogue)
+        while not errors and self._pending(self._kinds):  # Again if a JPEG failed and its RAW file must stand in.
+            errors = self._derive_all()
+            identity.settle(self._catalogue)
         from viewfold.library import learned  # Late, so that its compiler loads after the decoders have started.
 
         learned.tidy(self._storage, self._settings, self._job)
@@ -62,7 +64,7 @@ class Reading:
 
     def _derive_all(self) -> list[Exception]:
         names = dict.fromkeys(stages.NETWORK_OF[kind] for kind in self._kinds if kind in stages.NETWORK_OF)
-        networks = self._networks = Readiness(list(names), self._settings, self._job)
+        networks = self._networks = self._networks or Readiness(list(names), self._settings, self._job)
         networks.wait_if_brief()
         while True:
             ready = len(networks.runners)

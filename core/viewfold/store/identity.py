@@ -24,7 +24,7 @@ def record_content(catalogue: Database, file: int, content: int) -> None:
 def has_changes_to_follow(catalogue: Database) -> bool:
     """Whether some known photo changed or lost a path, so that hashing first would reunite it with its tags."""
     changed = """SELECT 1 FROM files JOIN photos ON photos.id = photo
-        WHERE files.content IS NULL AND photos.content IS NOT NULL AND state = 'ok' AND NOT paired"""
+        WHERE files.content IS NOT photos.content AND photos.content IS NOT NULL AND state = 'ok' AND NOT paired"""
     lost = "SELECT 1 FROM photos WHERE lost = (SELECT latest FROM scans)"
     return bool(catalogue.value(f"SELECT EXISTS ({changed}) OR EXISTS ({lost})"))
 

@@ -49,7 +49,7 @@ def save(folder: Path, name: str, arrays: Mapping[str, Array]) -> Path:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
-    for old in folder.glob(f"{name}.*.arrays"):
+    for old in folder.glob(f"{name}.*"):  # with any partial file that a kill left
         if old < target:
             with contextlib.suppress(OSError):  # Windows keeps a mapped file; a later save removes it.
                 old.unlink()

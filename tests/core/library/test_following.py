@@ -120,6 +120,14 @@ def test_raw_and_jpeg_are_one_photo(library, root, marked):
     assert library.stored_thumbnail(library.photo(root / "A.DNG"))
 
 
+def test_a_raw_file_stands_in_for_a_damaged_jpeg(library, root):
+    write_dng(root / "a.dng", made_up(1), NOON)
+    (root / "a.jpg").write_bytes(write(root / "a.jpg", 1, taken=NOON).read_bytes()[:1500])
+    library.index(root, until="browse")
+    assert library.photo(root / "a.jpg").state == "failed"
+    assert library.stored_thumbnail(library.photo(root / "a.dng"))
+
+
 @pytest.mark.parametrize("leave_mount_point", [False, True])
 def test_an_unplugged_root_is_offline_and_loses_nothing(library, root, marked, leave_mount_point):
     library.index(until="quick")

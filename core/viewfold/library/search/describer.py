@@ -21,6 +21,7 @@ from viewfold.settings import Settings
 from viewfold.store import browse
 
 _REMEMBERED = 32
+_DIFFERENT_FOR_A_QUERY = {stages.DEEP_RESNET, stages.DEEP_VGG}
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Describer:
         with naming(example.image):
             described = self._recall(example)
             found = described.records
-            for kind in set(kinds).intersection(stages.KINDS) - found.keys() if described.content is not None else ():
+            for kind in set(kinds) - _DIFFERENT_FOR_A_QUERY - found.keys() if described.content is not None else ():
                 for data in self._storage.shelves[kind].get([described.content or 0]).values():
                     found[kind] = data
             missing = set(kinds) - found.keys()
