@@ -55,6 +55,7 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("library", type=Path)
+    parser.add_argument("--no-peer", action="store_true", help="compare the vocabularies alone")
     options = parser.parse_args()
     with Library(options.library) as library:
         photos = library.photos()
@@ -99,6 +100,8 @@ def main() -> None:
         )
     print(f"{len(queries)} queries")
     common.table(["Learner", "Descriptors", "Centres at the start", "Words", "Seconds", "mAP"], *rows)
+    if options.no_peer:
+        return
     (accuracy, time_taken), (peer_accuracy, peer_time) = (
         measure(build(vocabulary, images)) for build in (ours, theirs)
     )

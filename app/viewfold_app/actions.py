@@ -1,7 +1,7 @@
 """What can be done with the selected photos, from any view: one set of commands, one context menu."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QPoint, Qt
@@ -26,13 +26,19 @@ class PhotoActions(QObject):
         self.similar = self._action("Find similar photos", "S", self._find_similar)
         self.match = self._action("Show the match", "M", self._match)
         self.rank = self._action("Explain in Ranking", "R", self._rank)
+        self.where = self._action("Show on the map", "W", self._where)
         self.tag = self._action("Add a tag…", "T", self._tag)
         self.ratings = [self._action("★" * n or "No stars", str(n), functools.partial(self._rate, n)) for n in range(6)]
 
-    def pop_up(self, point: QPoint) -> None:
+    def pop_up(self, point: QPoint, own: Mapping[str, Callable[[], object]] = {}) -> None:
+        """A view's `own` commands come first."""
         menu = QMenu(self._window)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.fill(menu)
+        first = menu.actions()[0]
+        for text, command in own.items():
+            menu.insertAction(first, menu.addAction(text, command))
+        menu.insertSeparator(first)
         menu.popup(point)
 
     def fill(self, menu: QMenu) -> None:
@@ -47,7 +53,10 @@ class PhotoActions(QObject):
         self.match.setText(
             "Match these two" if len(photos) > 1 else "Match with the query" if searched else "Match with…"
         )
-        menu.addActions([self.similar, self.match, self.rank])
+        self.where.setText("Where was this taken?" if photos[0].lat is None else "Show on the map")
+        menu.addActions([self.similar, self.where])
+        menu.addAction("Show its scene", lambda: session.view_wanted.emit("Scenes", {"open": photos[0].location}))
+        menu.addActions([self.match, self.rank])
         menu.addSeparator()
         menu.addAction(self.tag)
         menu.addMenu("Rate").addActions(self.ratings)
@@ -64,6 +73,14 @@ class PhotoActions(QObject):
             menu.addAction(
                 parts.caption(f"Remove the tag {tag}"), lambda: session.edit(lambda _: library.remove_tag(tag, photos))
             )
+        if estimated := [photo for photo in photos if photo.estimated]:
+            menu.addAction(
+                "Remove the estimated place", lambda: session.edit(lambda _: library.remove_places(estimated))
+            )
+        if photos[0].hidden:
+            menu.addAction("Unhide", lambda: session.edit(lambda _: library.unhide(photos)))
+        else:
+            menu.addAction("Hide", lambda: self._hide(photos))
         menu.addSeparator()
         menu.addAction("Copy to folder…", lambda: self._copy(photos))
         opener = menu.addAction("Open in the default program", lambda: desktop.open_files(*(p.path for p in photos)))
@@ -103,6 +120,15 @@ class PhotoActions(QObject):
         """Why this photo ranks where it does for the latest search; without one, it becomes the query."""
         query = self._session.query or Query((Example(photos[0]),))
         self._session.view_wanted.emit("Ranking", {"query": query.to_json(), "chosen": photos[0].location})
+
+    def _where(self, photos: list[Photo]) -> None:
+        photo = photos[0]
+        state = {"locate": photo.location} if photo.lat is None else {"centre": [photo.lat, photo.lon], "zoom": 16}
+        self._session.view_wanted.emit("Map", state)
+
+    def _hide(self, photos: list[Photo]) -> None:
+        library, done = self._session.library, f"Hid {count(len(photos), 'photo')}; see Hidden in the sidebar"
+        self._session.edit(lambda _: library.hide(photos), done)
 
     def _tag(self, photos: list[Photo]) -> None:
         if name := self._ask("Add a tag"):

@@ -44,6 +44,12 @@ def choose_photos(parent: QWidget) -> list[Path]:
     return list(map(Path, files))
 
 
+def save_as(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
+    """The name's own ending wins; without one, it takes that of the chosen kind."""
+    path, kind = QFileDialog.getSaveFileName(parent, title, str(Path.home() / name), kinds)
+    return Path(path if Path(path).suffix else path + kind[kind.index("*") + 1 : -1]) if path else None
+
+
 def open_files(*paths: Path) -> None:
     for path in paths:
         QDesktopServices.openUrl(url_of(path))

@@ -1,8 +1,4 @@
-"""Turning a view into a file: its figure as PNG, or its numbers as CSV."""
-
-import csv
-import io
-from collections.abc import Sequence
+"""Turning a view's figure into a PNG file."""
 
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage
@@ -23,14 +19,3 @@ def png(image: QImage) -> bytes:
     buffer = QBuffer()
     image.save(buffer, "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())
-
-
-def spreadsheet(rows: Sequence[Sequence[object]]) -> bytes:
-    """With a byte order mark for Excel, and an apostrophe before any text that it would run as a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
-    return text.getvalue().encode("utf-8-sig", "backslashreplace")
-
-
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from viewfold.library.checking import Health
-from viewfold_app import exporting
+from viewfold_app import desktop, exporting, tables
 
 if TYPE_CHECKING:
     from viewfold_app.window import Window
@@ -36,7 +36,7 @@ class Menus:
         file.addAction("Quit", "Ctrl+Q", window.close)
         view = bar.addMenu("&View")
         for number, name in enumerate(window.sidebar.buttons, 1):
-            view.addAction(name, f"Ctrl+{number}", functools.partial(window.show_view, name))
+            view.addAction(name, f"Ctrl+{number}" if number < 10 else "", functools.partial(window.show_view, name))
         view.addSeparator()
         view.addAction("Search by words", _Key.Find, window.search_by_words)
         view.addAction("Search by the clipboard", _Key.Paste, lambda: window.take(QApplication.clipboard().mimeData()))
@@ -46,15 +46,19 @@ class Menus:
 
     def export_view(self) -> None:
         view, library = self._window.view, self._session.library
-        if path := self._save_as("Export this view", f"{view.name.lower()}.png", "Picture (*.png);;Table (*.csv)"):
+        if path := desktop.save_as(
+            self._window, "Export this view", f"{view.name.lower()}.png", "Picture (*.png);;Table (*.csv)"
+        ):
             if path.suffix.lower() == ".csv":
-                make = functools.partial(exporting.spreadsheet, view.table())
+                make = functools.partial(tables.spreadsheet, view.table())
             else:
                 make = functools.partial(exporting.png, exporting.render(view.figure()))
             self._session.edit(lambda _: library.save_file(path, make()), f"Saved {path}")
 
     def export_data(self) -> None:
-        if path := self._save_as("Export tags and albums", "viewfold-data.json", "Viewfold data (*.json)"):
+        if path := desktop.save_as(
+            self._window, "Export tags and albums", "viewfold-data.json", "Viewfold data (*.json)"
+        ):
             self._session.edit(lambda _: self._session.library.export_user_data(path), f"Saved {path}")
 
     def import_data(self) -> None:
@@ -82,8 +86,3 @@ class Menus:
             self._session.indexing.interrupt(
                 lambda _: library.configure(dataclasses.replace(library.settings, models=Path(folder)))
             )
-
-    def _save_as(self, title: str, name: str, kinds: str) -> Path | None:
-        """The name's own ending wins; without one, it takes that of the chosen kind."""
-        path, kind = QFileDialog.getSaveFileName(self._window, title, str(Path.home() / name), kinds)
-        return Path(path if Path(path).suffix else path + kind[kind.index("*") + 1 : -1]) if path else None

@@ -27,6 +27,8 @@ class Overview:
     albums: dict[str, int] = field(default_factory=dict)
     tags: dict[str, int] = field(default_factory=dict)
     problems: Problems = field(default_factory=lambda: Problems((), ()))
+    places: dict[str, int] = field(default_factory=dict)
+    hidden: int = 0
 
 
 class Session(QObject):
@@ -83,7 +85,13 @@ class Session(QObject):
             if (revision := library.revision()) == known:
                 return revision, None
             return revision, Overview(
-                library.roots(), _tree(library.folders()), library.albums(), library.tags(), library.problems()
+                library.roots(),
+                _tree(library.folders()),
+                library.albums(),
+                library.tags(),
+                library.problems(),
+                library.places(),
+                library.count_hidden(),
             )
 
         def done(answer: tuple[object, Overview | None]) -> None:

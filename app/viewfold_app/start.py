@@ -35,11 +35,13 @@ def run(folder: Path | None, location: Path | None) -> int:
         if folder:
             library.add_root(folder)
         system.check_qt()
+        from PySide6.QtCore import Qt
         from PySide6.QtWidgets import QApplication
 
         from viewfold_app import theme
 
         sys.setswitchinterval(0.001)  # A thread that is reading the catalogue gives way to painting sooner.
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)  # The map's web view needs it.
         app = QApplication(sys.argv[:1])
         app.setApplicationName("Viewfold")
         theme.follow_system(app)

@@ -41,6 +41,23 @@ _WAYLAND = {
     "libwayland-client.so.0": ("libwayland-client0", "wayland"),
     "libwayland-cursor.so.0": ("libwayland-cursor0", "wayland"),
 }
+_WEB = {
+    "libXcomposite.so.1": ("libxcomposite1", "libxcomposite"),
+    "libXdamage.so.1": ("libxdamage1", "libxdamage"),
+    "libXfixes.so.3": ("libxfixes3", "libxfixes"),
+    "libXrandr.so.2": ("libxrandr2", "libxrandr"),
+    "libXtst.so.6": ("libxtst6", "libxtst"),
+    "libasound.so.2": ("libasound2", "alsa-lib"),
+    "libgbm.so.1": ("libgbm1", "mesa"),
+    "libnss3.so": ("libnss3", "nss"),
+    "libxcb-dri3.so.0": ("libxcb-dri3-0", "libxcb"),
+    "libxkbfile.so.1": ("libxkbfile1", "libxkbfile"),
+}
+
+
+def check_web_view() -> None:
+    if sys.platform == "linux" and (missing := [library for library in _WEB if not _loads(library)]):
+        raise ViewfoldError(f"The map needs system libraries that are missing. {install_advice(missing)}")
 
 
 def check_qt() -> None:
@@ -59,7 +76,7 @@ def install_advice(missing: Sequence[str]) -> str:
     manager = next(filter(shutil.which, _MANAGERS), None)
     if manager is None:
         return f"Install the packages that provide {', '.join(missing)}"
-    known = _ALWAYS | _X11 | _WAYLAND
+    known = _ALWAYS | _X11 | _WAYLAND | _WEB
     by_name = manager in ("dnf", "zypper")
     packages = (f"'{library}()(64bit)'" if by_name else known[library][manager == "pacman"] for library in missing)
     return f"Install them with: {_MANAGERS[manager]} {' '.join(dict.fromkeys(packages))}"

@@ -42,6 +42,10 @@ def colour(name: str) -> QColor:
     return QColor(_current[name])
 
 
+def is_dark() -> bool:
+    return colour("window").lightness() < 128
+
+
 @functools.cache
 def icon(name: str, tint: str | None = None) -> QIcon:
     """A Material Design icon."""

@@ -24,8 +24,15 @@ from viewfold_app.widgets.sidebar import Sidebar
 from viewfold_app.widgets.status import Status
 
 # Each view's icon. The view called Name is the class NameView in views/name.py.
-_VIEWS = {"Photos": "image-multiple-outline", "Search": "magnify", "Match": "vector-line", "Ranking": "sort-variant"}
-_UPKEEP = {"Folders": "folder-cog-outline", "Problems": "alert-outline"}
+_VIEWS = {
+    "Photos": "image-multiple-outline",
+    "Search": "magnify",
+    "Scenes": "panorama-variant-outline",
+    "Map": "map-outline",
+    "Match": "vector-line",
+    "Ranking": "sort-variant",
+}
+_UPKEEP = {"Duplicates": "content-duplicate", "Folders": "folder-cog-outline", "Problems": "alert-outline"}
 
 
 class Window(QMainWindow):
@@ -36,7 +43,9 @@ class Window(QMainWindow):
         self.session = session
         self.photo_actions = PhotoActions(session, self)
         self._arguments: dict[str, tuple[object, ...]] = {"Folders": (self.choose_folder,)}
-        self._arguments |= dict.fromkeys(("Photos", "Search", "Ranking"), (self.photo_actions,))
+        self._arguments |= dict.fromkeys(
+            ("Photos", "Search", "Scenes", "Map", "Ranking", "Duplicates"), (self.photo_actions,)
+        )
         self._views: dict[str, View] = {}
         self._saved: dict[str, State] = {}  # for views not built yet
         self.sidebar = Sidebar(session, _VIEWS, _UPKEEP)
@@ -87,9 +96,10 @@ class Window(QMainWindow):
     def state(self) -> State:
         scope = self.session.scope
         days = {end: day and day.isoformat() for end, day in (("since", scope.since), ("until", scope.until))}
+        named = {name: getattr(scope, name) for name in ("album", "tag", "place", "hidden")}
         return {
             "view": self.view.name,
-            "scope": {"folders": list(map(str, scope.folders)), "album": scope.album, "tag": scope.tag} | days,
+            "scope": {"folders": list(map(str, scope.folders)), **named} | days,
             "views": self._saved | {name: view.state() for name, view in self._views.items()},
         }
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
+import inspect
 import json
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +32,7 @@ Before = Annotated[
 ]
 Album = Annotated[str | None, typer.Option(metavar="NAME", help="Only photos in this album.")]
 Tag = Annotated[str | None, typer.Option(metavar="NAME", help="Only photos with this tag.")]
+Place = Annotated[str | None, typer.Option(metavar="NAME", help="Only photos from this town or country.")]
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -44,10 +47,20 @@ def group(description: str | None = None) -> typer.Typer:
     )
 
 
-def scope(
-    folders: list[Path] | None, since: date | None, until: date | None, album: str | None, tag: str | None
-) -> Scope:
-    return Scope(tuple(folders or ()), since, until, album, tag)
+def scoped(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that takes a `scope` the options that make one."""
+    filters = {"folder": Folders, "since": Since, "until": Before, "album": Album, "tag": Tag, "place": Place}
+
+    @functools.wraps(command)
+    def run(*, folder: list[Path] | None, **options: Any) -> None:
+        given = {name: options.pop(name) for name in filters if name != "folder"}
+        command(scope=Scope(tuple(folder or ()), **given), **options)
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "scope"]
+    added = [inspect.Parameter(name, own[-1].kind, default=None, annotation=kind) for name, kind in filters.items()]
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+    return run
 
 
 def printable(text: object) -> str:

@@ -11,7 +11,7 @@ import typer
 import viewfold
 from viewfold import ViewfoldError
 from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import folders, inspect, photos, search
+from viewfold_app.cli import folders, groups, inspect, photos, places, search
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -34,10 +34,17 @@ app.command("list")(photos.list_photos)
 app.command()(search.search)
 app.command()(inspect.match)
 app.command()(inspect.evaluate)
+app.command()(groups.scenes)
+app.command()(groups.duplicates)
+app.command()(places.locate)
+app.command()(places.trips)
+app.add_typer(places.places, name="places")
 app.add_typer(photos.tags, name="tag")
 app.command()(photos.rate)
 app.add_typer(photos.albums, name="album")
 app.command()(photos.copy)
+app.command()(photos.hide)
+app.command()(photos.unhide)
 app.add_typer(folders.roots, name="roots")
 app.add_typer(photos.data, name="data")
 app.command()(folders.check)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from viewfold import Library, Photo
+from viewfold import Library, Photo, Scope
 from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, Photos, emit, group, reporting
 from viewfold_app.words import count
@@ -17,19 +17,17 @@ data = group("Export and import tags, ratings, albums and folders.")
 _FIELDS = [field.name for field in dataclasses.fields(Photo) if field.name not in ("location", "content")]
 
 
+@common.scoped
 def list_photos(
-    folder: common.Folders = None,
-    since: common.Since = None,
-    until: common.Before = None,
-    album: common.Album = None,
-    tag: common.Tag = None,
+    scope: Scope,
     library: LibraryOption = None,
     as_json: Json = False,
 ) -> None:
     """Show every path in the library, with its state."""
     with common.indexed(library) as opened:
-        for photo in opened.photos(common.scope(folder, since, until, album, tag)):
+        for photo in opened.photos(dataclasses.replace(scope, hidden="with")):
             details = "".join(f"  [{tag}]" for tag in photo.tags) + (f"  ({photo.reason})" if photo.reason else "")
+            details += "  (hidden)" * photo.hidden
             record = {"path": photo.location} | {name: getattr(photo, name) for name in _FIELDS}
             emit(as_json, record, f"{photo.state:7}  {photo.taken or '':19}  {photo.location}{details}")
 
@@ -58,6 +56,18 @@ def rate(
         opened.rate(stars, photos)
 
 
+def hide(photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Keep photos out of grids, searches, scenes and the map. No file is touched."""
+    with Library(library) as opened:
+        opened.hide(photos)
+
+
+def unhide(photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
+    """Show hidden photos again."""
+    with Library(library) as opened:
+        opened.unhide(photos)
+
+
 @tags.command("add")
 def add_tag(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
     """Tag photos."""
@@ -76,7 +86,7 @@ def remove_tag(name: str, photos: Photos, library: LibraryOption = None, as_json
 def list_tags(library: LibraryOption = None, as_json: Json = False) -> None:
     """Show each tag and how many photos have it."""
     with Library(library) as opened:
-        _emit_counts(as_json, opened.tags())
+        emit_counts(as_json, opened.tags())
 
 
 @albums.command("add")
@@ -111,7 +121,7 @@ def delete_album(name: str, library: LibraryOption = None, as_json: Json = False
 def list_albums(library: LibraryOption = None, as_json: Json = False) -> None:
     """Show each album and how many photos it has."""
     with Library(library) as opened:
-        _emit_counts(as_json, opened.albums())
+        emit_counts(as_json, opened.albums())
 
 
 @data.command("export")
@@ -129,6 +139,6 @@ def import_data(file: Path, library: LibraryOption = None, as_json: Json = False
     emit(as_json, {"photos": photos}, f"Imported the tags, ratings and albums of {count(photos, 'photo')}")
 
 
-def _emit_counts(as_json: bool, counts: dict[str, int]) -> None:
+def emit_counts(as_json: bool, counts: dict[str, int]) -> None:
     for name, photos in counts.items():
         emit(as_json, {"name": name, "photos": photos}, f"{photos:7,}  {name}")

@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from viewfold import Example, GraphTuning, Library, Query
+from viewfold import Example, GraphTuning, Library, Query, Scope
 from viewfold.library.insights import Why
 from viewfold.library.queries import METHODS, read_queries
 from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, emit, reporting, say
 
 
+@common.scoped
 def search(
+    scope: Scope,
     images: Annotated[list[Path] | None, typer.Argument(metavar="[IMAGE]...", show_default=False)] = None,
     box: Annotated[str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="Search for this part of the image.")] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Search by words.")] = None,
@@ -25,11 +27,6 @@ def search(
     alpha: Annotated[float, typer.Option(help="How far diffusion spreads.")] = GraphTuning.alpha,
     neighbours: Annotated[int, typer.Option(help="k of the graph.")] = GraphTuning.neighbours,
     rank: Annotated[int, typer.Option(help="Eigenvectors, for fsr and hybrid.")] = GraphTuning.rank,
-    folder: common.Folders = None,
-    since: common.Since = None,
-    until: common.Before = None,
-    album: common.Album = None,
-    tag: common.Tag = None,
     library: LibraryOption = None,
     as_json: Json = False,
 ) -> None:
@@ -42,7 +39,7 @@ def search(
         raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}")
     corners = None if box is None else _corners(box)
     asked = read_queries(queries) if queries else [Query(tuple(Example(i, corners) for i in images or ()), text)]
-    scope, said = common.scope(folder, since, until, album, tag), set[str]()
+    said = set[str]()
     tuning = GraphTuning(alpha, neighbours, rank)
     with Library(library) as opened:
         for query in (query.marked(right=right or (), wrong=wrong or ()) for query in asked):

@@ -1,16 +1,17 @@
 """What every view offers, and what talks are built on: a state, an export, and obeying the scope."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from viewfold import Job
 from viewfold_app.session import Session
+from viewfold_app.tables import Table as Table
 
 State = dict[str, Any]
-Table = Sequence[Sequence[object]]
 
 
 class View(QWidget):
@@ -44,6 +45,17 @@ class View(QWidget):
     def take(self, data: QMimeData) -> bool:
         """Use what was dropped or pasted, or say that it is not for this view."""
         return False
+
+    def follow_library(self) -> None:
+        """Refresh after edits and after indexing, but not at each of its steps."""
+        indexing = self.session.indexing
+        self.session.changed.connect(lambda: None if indexing.running else self.invalidate())
+        indexing.finished.connect(self.invalidate)
+
+    def edit(self, work: Callable[[Job], object], message: str = "") -> None:
+        """Change the library, and show the result even while it is being indexed."""
+        self.session.edit(work, message)
+        self.session.jobs.edit(lambda _: None, lambda _: self.invalidate())
 
     def invalidate(self) -> None:
         self._stale = not self.isVisible()

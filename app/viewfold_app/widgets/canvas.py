@@ -1,5 +1,6 @@
 """The one photo canvas: zoom, pan, overlays and a box to draw."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,6 +33,18 @@ Overlay = Callable[[QPainter, QTransform], None]
 _SMALLEST_BOX = 6  # screen pixels; anything less was a click
 
 
+def share_framing(*canvases: "Canvas") -> None:
+    """Zoom and pan them as one."""
+
+    def follow(leader: Canvas) -> None:
+        for canvas in canvases:
+            if canvas.framing() != leader.framing():
+                canvas.set_framing(leader.framing())
+
+    for canvas in canvases:
+        canvas.moved.connect(functools.partial(follow, canvas))
+
+
 def to_image(picture: Picture) -> QImage:
     image = QImage(picture.rgb, picture.width, picture.height, 3 * picture.width, QImage.Format.Format_RGB888)
     return image.convertToFormat(QImage.Format.Format_RGB32)
@@ -45,7 +58,9 @@ class Canvas(QWidget):
 
     box_drawn = Signal(object)  # a Box, or None for a click that clears it
     hovered = Signal(QPointF)
+    clicked = Signal(QPointF)
     moved = Signal()
+    left = Signal()  # by the pointer
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -60,6 +75,7 @@ class Canvas(QWidget):
         self._zoom, self._centre = 1.0, QPointF(0.5, 0.5)  # relative to fitting, and to the photo's size
         self._asked = 0
         self._press: QPointF | None = None
+        self._pressed_at = QPointF()
         self._sketch: QRectF | None = None
         self.setMouseTracking(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -82,6 +98,12 @@ class Canvas(QWidget):
                 self.full = QSizeF(source.width, source.height)
                 self.image = self._session.thumbnails.get(source) or QImage()
         self._changed()
+
+    def show_image(self, image: QImage) -> None:
+        """A picture that is no file. The framing is kept."""
+        self._session.jobs.cancel(self)
+        self.path, self.image, self.full, self.message = None, image, QSizeF(image.size()).expandedTo(QSizeF(1, 1)), ""
+        self.update()
 
     def transform(self) -> QTransform:
         scale = self._fit() * self._zoom
@@ -175,6 +197,9 @@ class Canvas(QWidget):
             return True
         return super().event(event)
 
+    def leaveEvent(self, event: QEvent, /) -> None:
+        self.left.emit()
+
     def wheelEvent(self, event: QWheelEvent, /) -> None:
         self.zoom_by(1.0018 ** event.angleDelta().y(), event.position())
 
@@ -184,7 +209,7 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent, /) -> None:
         if event.button() in (Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton) and not self.image.isNull():
-            self._press = self.to_photo(event.position())
+            self._press, self._pressed_at = self.to_photo(event.position()), event.position()
         else:
             event.ignore()
 
@@ -210,6 +235,8 @@ class Canvas(QWidget):
                     else None
                 )
                 self.box_drawn.emit(self.box)
+        elif press is not None and (event.position() - self._pressed_at).manhattanLength() < _SMALLEST_BOX:
+            self.clicked.emit(press)
         self.update()
 
     def _draws(self, event: QMouseEvent, buttons: Qt.MouseButton) -> bool:

@@ -11,7 +11,7 @@ from viewfold_app import desktop, theme
 from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 from viewfold_app.widgets.parts import STRETCH, Label, ShortLabel
-from viewfold_app.words import count
+from viewfold_app.words import coordinates, count
 
 _WIDTH = 270
 
@@ -49,7 +49,7 @@ class Details(QScrollArea):
 
     def _reload(self) -> None:
         if photo := self._photo:
-            library, scope = self._session.library, Scope(self._session.scope.folders)
+            library, scope = self._session.library, Scope(self._session.scope.folders, hidden="with")
 
             def load(_: object) -> list[Photo]:
                 fresh = library.photo(photo)
@@ -108,9 +108,8 @@ def _facts(paths: list[Photo]) -> list[tuple[str, str]]:
     if photo.camera:
         facts.append(("Camera", photo.camera))
     if photo.lat is not None and photo.lon is not None:
-        facts.append(
-            ("Place", f"{abs(photo.lat):.5f}° {'NS'[photo.lat < 0]}, {abs(photo.lon):.5f}° {'EW'[photo.lon < 0]}")
-        )
+        where = "\n".join(filter(None, (photo.place, coordinates(photo.lat, photo.lon))))
+        facts.append(("Place (an accepted estimate)" if photo.estimated else "Place", where))
     shape = f"{photo.width} × {photo.height}, " if photo.width else ""
     facts.append(("Size", shape + QLocale().formattedDataSize(photo.size, 1, QLocale.DataSizeFormat.DataSizeSIFormat)))
     return facts + [("Also at" if other is not photo else "File", other.location) for other in paths]

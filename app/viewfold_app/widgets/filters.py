@@ -1,13 +1,13 @@
-"""The controls for the scope, shown in each view's bar: a date range, and chips for what is in play."""
+"""The controls for the scope, shown in each view's bar: a place, a date range, and chips for what is in play."""
 
 import functools
 from datetime import date
 from typing import cast
 
 from PySide6.QtCore import QDate, Qt
-from PySide6.QtWidgets import QCheckBox, QDateEdit, QGridLayout, QMenu, QWidget, QWidgetAction
+from PySide6.QtWidgets import QCheckBox, QDateEdit, QGridLayout, QLineEdit, QListWidget, QMenu, QWidget, QWidgetAction
 
-from viewfold.photos import names
+from viewfold.photos import facts, names
 from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 
@@ -20,7 +20,8 @@ class Filters(QWidget):
         self.chips = parts.row(spacing=6)
         self.dates = parts.tool("calendar-range", "Filter by date", self._pop_up)
         self._menu: QMenu | None = None
-        self.setLayout(parts.row(self.chips, self.dates))
+        self.places = parts.tool("map-marker-outline", "Filter by place", self._choose_place)
+        self.setLayout(parts.row(self.chips, self.places, self.dates, spacing=2))
         session.scope_changed.connect(self._show_scope)
         self._show_scope()
 
@@ -42,6 +43,33 @@ class Filters(QWidget):
             self._menu.addAction(holder)
         self._show_scope()
         self._menu.popup(self.dates.mapToGlobal(self.dates.rect().bottomLeft()))
+
+    def _choose_place(self) -> None:
+        known = self._session.overview.places if self._session.overview else {}
+        options = [*dict.fromkeys(place.rpartition(", ")[2] for place in known), *known]
+        menu, typed, found = QMenu(self), QLineEdit(placeholderText="Town or country"), QListWidget()
+
+        def narrow(text: str) -> None:
+            found.clear()
+            found.addItems([option for option in options if facts.folded(text) in facts.folded(option)][:200])
+            found.setCurrentRow(0)
+
+        def choose() -> None:
+            if found.count():
+                self._session.set_scope(place=found.currentItem().text())
+                menu.close()
+
+        typed.textChanged.connect(narrow)
+        typed.returnPressed.connect(choose)
+        found.itemClicked.connect(choose)
+        found.itemActivated.connect(choose)
+        narrow("")
+        holder = QWidgetAction(menu)
+        holder.setDefaultWidget(parts.frame(parts.column(typed, found, margin=4)))
+        menu.addAction(holder) if options else menu.addAction("No photo has a position yet").setEnabled(False)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(self.places.mapToGlobal(self.places.rect().bottomLeft()))
+        typed.setFocus()
 
     def _day_edited(self, used: QCheckBox, _: QDate) -> None:
         used.setChecked(True)
@@ -72,6 +100,8 @@ class Filters(QWidget):
             (scope.folders and folders, "folder-outline", {"folders": ()}),
             (scope.album, "image-album", {"album": None}),
             (scope.tag, "tag-outline", {"tag": None}),
+            (scope.place, "map-marker-outline", {"place": None}),
+            (scope.hidden == "only" and "Hidden", "eye-off-outline", {"hidden": "without"}),
             (days, "calendar-range", {"since": None, "until": None}),
         ]
         parts.clear(self.chips)

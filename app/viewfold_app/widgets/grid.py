@@ -155,7 +155,10 @@ class PhotoGrid(QAbstractScrollArea):
                         QPointF(round(left), round(row.top)), QPointF(round(left + width), round(row.top + row.height))
                     )
                     overlays = wall.captions.get(photo.location, ""), wall.outlines.get(photo.location, ())
-                    tiles.paint_tile(painter, area, photo, self._thumbnails.get(photo, small), *overlays)
+                    if card := wall.cards.get(photo.location):
+                        tiles.paint_card(painter, area, card, self._thumbnails.get(photo, small))
+                    else:
+                        tiles.paint_tile(painter, area, photo, self._thumbnails.get(photo, small), *overlays)
                     if number == self._hovered and wall.offers_matches:
                         tiles.paint_match_button(painter, area)
                     focused = number == self.current and self.hasFocus()

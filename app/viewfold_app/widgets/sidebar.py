@@ -1,7 +1,7 @@
-"""The sidebar: the views, and the folders, albums and tags that set the scope."""
+"""The sidebar: the views, and the folders, albums, tags and places that set the scope."""
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +13,7 @@ from viewfold_app import desktop, theme
 from viewfold_app.session import Overview, Session
 from viewfold_app.widgets import parts
 
-_Key = tuple[str, Any]  # ("folder", path), ("album", name), ("tag", name) or ("group", title)
+_Key = tuple[str, Any]  # ("folder", path), ("group", title), or a field of the scope and its value
 
 
 class _Item(QTreeWidgetItem):
@@ -52,7 +52,7 @@ class Sidebar(QFrame):
         tree.itemCollapsed.connect(lambda item: self._open.discard(item.key))
         tree.itemSelectionChanged.connect(self._set_scope)
         tree.customContextMenuRequested.connect(self._pop_up)
-        self._open: set[_Key] = {("group", title) for title in ("Folders", "Albums", "Tags")}
+        self._open: set[_Key] = {("group", title) for title in ("Folders", "Albums", "Tags", "Places")}
         self._children: dict[_Key | None, list[tuple[_Key, str, str, int | None]]] = {}
         self.items: dict[_Key, _Item] = {}
         layout = parts.column(*map(self.buttons.get, upper), tree, *map(self.buttons.get, lower), margin=8, spacing=2)
@@ -90,7 +90,7 @@ class Sidebar(QFrame):
             item.setForeground(1, theme.NEUTRAL)
             if icon:
                 item.setIcon(0, theme.icon(icon))
-                item.setToolTip(0, parts.tooltip(str(key[1])))
+                item.setToolTip(0, parts.tooltip(text if key[0] == "hidden" else str(key[1])))
             else:
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled)
                 item.setForeground(0, theme.NEUTRAL)
@@ -104,11 +104,12 @@ class Sidebar(QFrame):
         keys = [key for key, item in self.items.items() if item.isSelected()]
         named = dict(keys)
         folders = tuple(value for kind, value in keys if kind == "folder")
-        self._session.set_scope(folders=folders, album=named.get("album"), tag=named.get("tag"))
+        fields = {name: named.get(name) for name in ("album", "tag", "place")}
+        self._session.set_scope(folders=folders, hidden=named.get("hidden", "without"), **fields)
 
     def _show_scope(self) -> None:
         scope = self._session.scope
-        wanted = {("album", scope.album), ("tag", scope.tag), *(("folder", path) for path in scope.folders)}
+        wanted = {*vars(scope).items(), *(("folder", path) for path in scope.folders)}
         self.tree.blockSignals(True)
         for key, item in self.items.items():
             item.setSelected(key in wanted)
@@ -151,5 +152,14 @@ def _outline(overview: Overview) -> dict[_Key | None, list[tuple[_Key, str, str,
     for kind, icon, counts in (("album", "image-album", overview.albums), ("tag", "tag-outline", overview.tags)):
         for name, photos in counts.items():
             children["group", f"{kind.title()}s"].append(((kind, name), name, icon, photos))
+    if overview.hidden:
+        children["group", "Albums"].append((("hidden", "only"), "Hidden", "eye-off-outline", overview.hidden))
+    countries = Counter[str]()
+    for place, photos in overview.places.items():
+        name, _, country = place.rpartition(", ")
+        countries[country] += photos
+        children["place", country].append((("place", place), name, "map-marker-outline", photos))
+    for country, photos in countries.most_common():
+        children["group", "Places"].append((("place", country), country, "earth", photos))
     children[None] = [(key, key[1], "", None) for key in children if key and key[0] == "group"]
     return dict(children)

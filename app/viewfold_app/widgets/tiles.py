@@ -1,11 +1,11 @@
 """Painting one photo of a grid."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
+from PySide6.QtGui import QBrush, QColor, QImage, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
 from viewfold import Photo
 from viewfold_app import theme
-from viewfold_app.widgets.wall import Outline
+from viewfold_app.widgets.wall import Card, Outline
 
 
 def paint_tile(
@@ -42,6 +42,36 @@ def paint_tile(
     if area.height() >= 80:
         stars = "★" * (photo.rating or 0)
         paint_badge(painter, area, "  ".join(filter(None, ["Offline" * (photo.state == "offline"), caption, stars])))
+    painter.restore()
+
+
+def paint_card(painter: QPainter, area: QRectF, card: Card, image: QImage | None) -> None:
+    painter.save()
+    shape = QPainterPath()
+    shape.addRoundedRect(area.adjusted(2, 2, -2, -2), 8, 8)
+    brush = QBrush(theme.colour("hover"))
+    if image and not image.isNull():
+        x1, y1, x2, y2 = card.crop or (0, 0, 1, 1)
+        width, height = image.width(), image.height()
+        fit = min(area.width() / (width * (x2 - x1)), area.height() / (height * (y2 - y1)))
+        scale = max(fit, area.width() / width, area.height() / height)
+        left = min(max(area.center().x() - scale * width * (x1 + x2) / 2, area.right() - scale * width), area.left())
+        top = min(max(area.center().y() - scale * height * (y1 + y2) / 2, area.bottom() - scale * height), area.top())
+        brush = QBrush(image)
+        brush.setTransform(QTransform(scale, 0, 0, scale, left, top))
+    painter.fillPath(shape, brush)
+    line, text = painter.fontMetrics().height(), area.adjusted(11, 0, -8, -8)
+    shade = QLinearGradient(0, area.bottom() - (4 if card.title else 2.6) * line, 0, area.bottom())
+    shade.setStops([(0, QColor(0, 0, 0, 0)), (0.6, QColor(0, 0, 0, 130)), (1, QColor(0, 0, 0, 200))])
+    painter.fillPath(shape, shade)
+    painter.setPen(QColor("white"))
+    for words in filter(None, (card.detail, card.title)):
+        font = painter.font()
+        font.setBold(words is card.title)
+        painter.setFont(font)
+        shown = painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, round(text.width()))
+        painter.drawText(text, Qt.AlignmentFlag.AlignBottom, shown)
+        text.adjust(0, 0, 0, -line)
     painter.restore()
 
 

@@ -18,6 +18,14 @@ class Row(NamedTuple):
     stop: int
 
 
+class Card(NamedTuple):
+    """Makes a photo stand for a group. `crop` is the part to show, in fractions of its size."""
+
+    title: str
+    detail: str
+    crop: tuple[float, float, float, float] | None = None
+
+
 class Wall:
     """`captions` and `outlines` (in full-size pixels) are drawn over the photos at those locations."""
 
@@ -28,10 +36,12 @@ class Wall:
         outlines: Mapping[str, Outline] = {},
         *,
         offers_matches: bool = False,
+        cards: Mapping[str, Card] = {},
     ) -> None:
         self.photos: list[Photo] = []
         self.sections: list[tuple[str, int, int]] = []
         self.captions, self.outlines, self.offers_matches = captions, outlines, offers_matches
+        self.cards = cards
         for title, photos in sections:
             start = len(self.photos)
             self.photos += photos
@@ -39,7 +49,10 @@ class Wall:
                 self.sections.append((title, start, len(self.photos)))
         self.index = {photo.location: number for number, photo in enumerate(self.photos)}
         shapes = (min(max(p.width / p.height, 0.45), 2.4) if p.width and p.height else 4 / 3 for p in self.photos)
-        self.reach = [0.0, *itertools.accumulate(shapes)]  # total width of the first n photos at height 1
+        self.reach = [
+            0.0,
+            *itertools.accumulate([1.2] * len(self.photos) if cards else shapes),
+        ]  # total width of the first n photos at height 1
 
     def __len__(self) -> int:
         return len(self.photos)

@@ -27,9 +27,14 @@ class Mixture:
 
 
 def start_on(points: Array) -> Mixture:
-    """A component on every point, as wide as the distance to the next."""
+    """A component on every point, whose samples lie as far from it as the next point does.
+
+    With that distance along every axis instead, all components fall into one in 64 dimensions.
+    """
     _, distances = nearest(points, points, 2, exact_below=_APPROXIMATE_FROM)
-    return Mixture(np.full(len(points), 1 / len(points)), points.astype(np.float32), distances[:, -1].astype(float))
+    return Mixture(
+        np.full(len(points), 1 / len(points)), points.astype(np.float32), distances[:, -1] / float(points.shape[1])
+    )
 
 
 def expanding_mixture(

@@ -13,7 +13,7 @@ from viewfold.library.base import LibraryBase, each
 from viewfold.library.decoders import naming
 from viewfold.library.queries import PathLike, absolute
 from viewfold.photos import names
-from viewfold.store import exchange, files, identity, user_data
+from viewfold.store import browse, exchange, files, identity, user_data
 
 Photos = PathLike | Iterable[PathLike]
 
@@ -53,6 +53,18 @@ class Annotating(LibraryBase):
 
     def albums(self) -> dict[str, int]:
         return user_data.album_counts(self._catalogue)
+
+    def hide(self, photos: Photos) -> None:
+        """Keep photos out of grids, searches, scenes and the map. No file is touched."""
+        with self._editing(photos) as ids:
+            user_data.hide(self._catalogue, ids)
+
+    def unhide(self, photos: Photos) -> None:
+        with self._editing(photos) as ids:
+            user_data.unhide(self._catalogue, ids)
+
+    def count_hidden(self) -> int:
+        return browse.count_hidden(self._catalogue)
 
     def export_user_data(self, file: PathLike) -> None:
         text = json.dumps(exchange.export(self._catalogue), indent=1, ensure_ascii=False) + "\n"

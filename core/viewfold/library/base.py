@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from viewfold.errors import ViewfoldError
 from viewfold.library.decoders import Decoders
@@ -67,6 +67,9 @@ class LibraryBase:
                 return worker.call(method, *arguments, job=job or Job())
             finally:
                 self._workers.discard(worker)
+
+    def _explore(self, question: str, *arguments: object, job: Job | None) -> Any:
+        return self._searcher.call("explore", question, *arguments, job=job or Job())
 
     def _absent(self) -> dict[int, str]:
         """Why each offline root is offline."""

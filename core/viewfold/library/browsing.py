@@ -20,7 +20,7 @@ MOST_PICTURE_PIXELS = 32_000_000
 
 class Browsing(LibraryBase):
     def photos(self, scope: Scope = EVERYTHING, *, order: Order = "folder", limit: int | None = None) -> list[Photo]:
-        """One entry a path, failed and offline ones included. By date, the newest come first and the undated last."""
+        """One entry a path: by default hidden, failed and offline ones too. By date, the newest come first."""
         return browse.photos(self._catalogue, self._absent(), real_scope(scope), order=order, limit=limit)
 
     def photo(self, path: PathLike) -> Photo:

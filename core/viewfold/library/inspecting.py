@@ -9,7 +9,7 @@ from viewfold.library.insights import MATCH_METHODS, Atlas, Diffusion, Match, Wh
 from viewfold.library.queries import Options, PathLike, Query, absolute
 from viewfold.library.searching import Searching
 from viewfold.progress import Job
-from viewfold.store.browse import EVERYTHING, Photo, Scope
+from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning, MatchTuning
 
 if TYPE_CHECKING:
@@ -48,26 +48,28 @@ class Inspecting(Searching):
         query: Query,
         photo: PathLike,
         *,
-        scope: Scope = EVERYTHING,
+        scope: Scope = ON_SHOW,
         tuning: GraphTuning = GraphTuning(),
         job: Job | None = None,
     ) -> Why:
         """Where the default ranking puts any library `photo`, what each signal said, and the stage that dropped it."""
         options = Options(scope=real_scope(scope), tuning=tuning)
-        found, chain = self._searcher.call("inspect", "why", query, options, absolute(photo), job=job or Job())
+        found, chain = self._searcher.call(
+            "inspect", "explanations.why", query, options, absolute(photo), job=job or Job()
+        )
         return replace(cast(Why, found), chain=tuple(self._in_order(chain, options.scope)))
 
     def diffusion(
-        self, query: Query, *, scope: Scope = EVERYTHING, tuning: GraphTuning = GraphTuning(), job: Job | None = None
+        self, query: Query, *, scope: Scope = ON_SHOW, tuning: GraphTuning = GraphTuning(), job: Job | None = None
     ) -> Diffusion:
         """The default ranking's diffusion around `query`, step by step."""
         options = Options(scope=real_scope(scope), tuning=tuning)
-        found, contents = self._searcher.call("inspect", "diffusion", query, options, job=job or Job())
+        found, contents = self._searcher.call("inspect", "explanations.diffusion", query, options, job=job or Job())
         return replace(cast(Diffusion, found), photos=self._in_order(contents, options.scope))
 
-    def atlas(self, scope: Scope = EVERYTHING, job: Job | None = None) -> Atlas:
+    def atlas(self, scope: Scope = ON_SHOW, job: Job | None = None) -> Atlas:
         """Every indexed photo in `scope`, laid out so that similar ones lie together."""
-        contents, positions = self._searcher.call("atlas", Options(scope=real_scope(scope)), job=job or Job())
+        contents, positions = self._explore("explanations.atlas", real_scope(scope), job=job)
         return Atlas(self._in_order(contents.tolist(), real_scope(scope)), positions)
 
     def _in_order(self, contents: list[int], scope: Scope) -> list[Photo]:

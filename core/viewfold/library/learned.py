@@ -3,9 +3,12 @@
 import contextlib
 from typing import cast
 
+import numpy as np
+
 from viewfold.arrays import Float32, Int64
 from viewfold.encoding.neighbours import EXACT_BELOW, nearest
 from viewfold.library import spaces, stages, words
+from viewfold.library.links import Links
 from viewfold.library.neighbourhoods import Neighbourhoods
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
@@ -29,12 +32,18 @@ def tidy(storage: Storage, settings: Settings, job: Job) -> None:
     identity.forget_orphans(storage.catalogue)
     needed = files.contents(storage.catalogue)
     for shelf in storage.shelves_in_use():
-        shelf.keep_only(needed)
+        if shelf.kind != stages.SCENE_MAP:
+            shelf.keep_only(needed)
     whitened = {
         recipe.name: spaces.Space(recipe, storage.shelves[recipe.kind], storage.derived) for recipe in spaces.DEFAULT
     }
     for space in whitened.values():
         job.check()
         space.refresh(exact=True)
-    Neighbourhoods(whitened, storage.derived).rebuild(Universe(storage.catalogue), search)
+    neighbourhoods = Neighbourhoods(whitened, storage.derived)
+    neighbourhoods.rebuild(Universe(storage.catalogue), search)
     words.WordIndex(words.ASMK, storage.shelves[stages.SIFT], storage.derived).rebuild(job)
+    links = Links(storage)
+    links.rebuild(neighbourhoods, settings.cores, job)
+    if (maps := storage.shelves[stages.SCENE_MAP]).exists():
+        maps.keep_only([cluster.key for cluster in links.clusters(np.array(needed, np.int64))])

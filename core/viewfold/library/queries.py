@@ -11,7 +11,7 @@ from viewfold.boxes import Box, parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.library.decoders import naming
 from viewfold.photos import facts, names
-from viewfold.store.browse import EVERYTHING, Photo, Scope
+from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
 
 PathLike = str | os.PathLike[str]
@@ -33,6 +33,7 @@ METHODS = {
     "fsm": "ASMK*, re-ranked by fast spatial matching",
     "dsm": "Both vectors, re-ranked by deep spatial matching on ResNet-50",
     "dsm-vgg": "Both vectors, re-ranked by deep spatial matching on VGG16",
+    "scenes": "Scene maps, by ASMK* and fast spatial matching; a scene's photos rank together",
     "aqe": "Both vectors, with average query expansion",
     "diffusion": "Global diffusion, by conjugate gradient",
     "fsr": "Fast spectral ranking",
@@ -123,7 +124,7 @@ class Options:
     """How to answer a query."""
 
     method: str = "auto"
-    scope: Scope = EVERYTHING
+    scope: Scope = ON_SHOW
     tuning: GraphTuning = GraphTuning()
     refine: bool = True
     repair: bool = False

@@ -43,6 +43,7 @@ class Reading:
         """True when nothing was left for another time."""
         self._sweep("Reading dates and places", files.unread(self._catalogue, self._roots), self._header, self._headers)
         identity.pair_raw_files(self._catalogue)
+        self._name_places()
         if identity.has_changes_to_follow(self._catalogue):
             self._sweep("Following moves and edits", self._pending(()), self._hash, self._store)
         errors: list[Exception] = []
@@ -61,6 +62,14 @@ class Reading:
         self._decoders.close()
         if self._networks:
             self._networks.close()
+
+    def _name_places(self) -> None:
+        if rows := self._catalogue.rows("SELECT lat, lon, id FROM files WHERE lat IS NOT NULL AND place IS NULL"):
+            from viewfold.library.gazetteer import Gazetteer
+
+            names = Gazetteer(self._settings.cache).names([row[:2] for row in rows])
+            named = [(name or "", row[2]) for name, row in zip(names, rows, strict=True)]
+            self._catalogue.many("UPDATE files SET place = ? WHERE id = ?", named)
 
     def _derive_all(self) -> list[Exception]:
         names = dict.fromkeys(stages.NETWORK_OF[kind] for kind in self._kinds if kind in stages.NETWORK_OF)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from viewfold.arrays import Array, Float32, normalize, pack_bits, unpack_bits
+from viewfold.arrays import Array, Float32, UInt8, normalize, pack_bits, unpack_bits
 from viewfold.features.frames import Features, similarity_frames
 
 SIGLIP_WIDTH, POOLED_WIDTH = 768, 2048
@@ -108,6 +108,13 @@ def pack_deep(features: Features) -> bytes:
 def unpack_deep(record: bytes) -> Features:
     size, packed = _split(record, _DEEP)
     return Features(packed["frame"].astype(np.float32), packed["channel"].copy(), size)
+
+
+def unpack_thumbnail(record: bytes) -> UInt8:
+    """(height, width, 3) in RGB."""
+    import cv2
+
+    return np.asarray(cv2.imdecode(np.frombuffer(record, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
 def _size(width: float, height: float) -> bytes:

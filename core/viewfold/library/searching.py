@@ -16,7 +16,7 @@ from viewfold.library.decoders import naming
 from viewfold.library.queries import Example, Hit, Options, PathLike, Query, Results
 from viewfold.progress import Job
 from viewfold.store import browse, roots
-from viewfold.store.browse import EVERYTHING, Photo, Scope
+from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
 
 _DAYS_TO_KEEP_PASTED_PICTURES = 30
@@ -30,7 +30,7 @@ class Searching(Collecting):
         box: Sequence[float] | None = None,
         text: str | None = None,
         top: int = 50,
-        scope: Scope = EVERYTHING,
+        scope: Scope = ON_SHOW,
         method: str = "auto",
         tuning: GraphTuning = GraphTuning(),
         refine: bool = True,
@@ -73,7 +73,7 @@ class Searching(Collecting):
             ]:
                 self._once(*INDEXER, "run", behind, [stages.POOLED], job=job)
 
-    def refreshed(self, results: Results, scope: Scope = EVERYTHING) -> Results:
+    def refreshed(self, results: Results, scope: Scope = ON_SHOW) -> Results:
         """The same hits with their photos as they are now, less any that have left `scope`."""
         paths = self._paths([hit.photo.content or 0 for hit in results], real_scope(scope), self._absent())
         kept = [(hit, *paths[hit.photo.content]) for hit in results if hit.photo.content in paths]
@@ -88,6 +88,12 @@ class Searching(Collecting):
         for photo in sorted(photos, key=lambda photo: photo.state != "ok"):
             found[photo.content].append(photo)
         return {content: (first, tuple(other.path for other in rest)) for content, (first, *rest) in found.items()}
+
+    def _photos_of(self, groups: Iterable[Iterable[int]], scope: Scope) -> list[tuple[Photo, ...]]:
+        """Groups of contents as photos, less any that have left the library meanwhile."""
+        lists = list(map(list, groups))
+        paths = self._paths([content for group in lists for content in group], scope, self._absent())
+        return [tuple(paths[content][0] for content in group if content in paths) for group in lists]
 
     def prepare_search(self, job: Job | None = None) -> None:
         """Load, and if need be fetch and compile, what searching this library needs, so that no search waits."""

@@ -14,6 +14,7 @@ SIFT = "rootsift-1"
 POOLED = "resnet50-pooled-1"
 DEEP_RESNET = "resnet50-regions-1"
 DEEP_VGG = "vgg16-regions-1"
+SCENE_MAP = "scene-map-1"  # Its key is a hash of the scene's contents.
 
 STAGES: dict[Stage, tuple[str, ...]] = {
     "browse": (THUMBNAIL,),
@@ -21,7 +22,7 @@ STAGES: dict[Stage, tuple[str, ...]] = {
     "full": (THUMBNAIL, DINOV2, PATCHES, SIGLIP, SIFT),
 }
 KINDS = STAGES["full"]
-ON_DEMAND = (POOLED, DEEP_RESNET, DEEP_VGG)
+ON_DEMAND = (POOLED, DEEP_RESNET, DEEP_VGG, SCENE_MAP)
 NETWORK_OF = {
     DINOV2: "dinov2",
     PATCHES: "dinov2",

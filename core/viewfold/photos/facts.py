@@ -53,6 +53,12 @@ def text(value: object) -> str | None:
     return unicodedata.normalize("NFC", " ".join(whole.split())) or None
 
 
+def folded(name: str) -> str:
+    """For comparing names as people type them: no accents, letter case, punctuation or spaces."""
+    letters = unicodedata.normalize("NFKD", name.casefold()).translate(str.maketrans("øłđı", "oldi"))
+    return "".join(filter(str.isalnum, letters))
+
+
 def keywords(values: Iterable[object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, values))))
 

@@ -16,21 +16,33 @@ from viewfold.store.database import Database
 Order = Literal["date", "folder"]
 _ORDERS = {"date": "taken DESC, modified DESC", "folder": "root, folders.path, name"}
 _IN = "IN (SELECT value FROM json_each(?))"
+_FROM = "files JOIN photos ON photos.id = photo"
+LAT, LON = "coalesce(files.lat, photos.lat)", "coalesce(files.lon, photos.lon)"
+_PLACE = "nullif(CASE WHEN files.lat IS NULL THEN photos.place ELSE files.place END, '')"
+# A path hidden in favour of its twin comes back when the twin is gone.
+_HIDDEN = """(photos.hidden IS NOT NULL OR (files.hidden IS NOT NULL AND EXISTS (
+    SELECT 1 FROM files AS twin WHERE twin.photo = files.photo AND twin.hidden IS NULL AND NOT twin.paired
+)))"""
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The photos in play. Dates are inclusive, and a date limit leaves out photos that have no date."""
+    """The photos in play. Dates are inclusive, and a date limit leaves out photos that have no date.
+
+    `place` is a town, a country or "Town, Country", in any letter case and with or without accents.
+    """
 
     folders: tuple[Path, ...] = ()
     since: date | None = None
     until: date | None = None
     album: str | None = None
     tag: str | None = None
+    place: str | None = None
+    hidden: Literal["without", "with", "only"] = "without"
     without: frozenset[int] = frozenset()  # photo ids
 
 
-EVERYTHING = Scope()
+ON_SHOW, EVERYTHING = Scope(), Scope(hidden="with")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +62,9 @@ class Photo:
     utc_offset: str | None
     lat: float | None
     lon: float | None
+    estimated: bool  # The position is an estimate that the user accepted.
+    place: str | None
+    hidden: bool
     camera: str | None
     title: str | None
     rating: int | None
@@ -107,8 +122,9 @@ def photos(
             condition, parameters = f"{condition} AND {only[0]} {_IN}", [*parameters, json.dumps(list(only[1]))]
         rows = catalogue.rows(
             f"""SELECT photo, root, folders.path, name, problem, state, reason, files.content, keywords, paired, size,
-                width, height, taken, utc_offset, lat, lon, camera, title, coalesce(photos.rating, files.rating)
-            FROM files JOIN folders ON folders.id = folder JOIN photos ON photos.id = photo
+                width, height, taken, utc_offset, {LAT}, {LON}, files.lat IS NULL AND photos.lat IS NOT NULL, {_PLACE},
+                {_HIDDEN}, camera, title, coalesce(photos.rating, files.rating)
+            FROM {_FROM} JOIN folders ON folders.id = folder
             WHERE {condition} {"AND reason IS NOT NULL" if troubled else ""} ORDER BY {_ORDERS[order]} LIMIT ?""",
             [*parameters, -1 if limit is None else limit],
         )
@@ -126,15 +142,39 @@ def photos(
         away = absent.get(root, problem)
         state: Any = "offline" if away else "ok" if stored in ("new", "ok") else "failed"
         location = locations[root] + os.fsdecode(folder + name).replace("/", os.sep)
+        details[7], details[9] = bool(details[7]), bool(details[9])
         found.append(Photo(photo, location, content, state, away or reason, bool(paired), *details, tags))  # type: ignore[call-arg]
     return found
 
 
+def columns(catalogue: Database, scope: Scope, wanted: str, where: str = "1") -> list[Any]:
+    """The SQL expressions `wanted` for each usable path in `scope`, at a fraction of the cost of `photos`."""
+    condition, parameters = _within(catalogue, scope)
+    usable = "state IN ('new', 'ok') AND NOT paired"
+    return catalogue.rows(f"SELECT {wanted} FROM {_FROM} WHERE {condition} AND {usable} AND {where}", parameters)
+
+
 def contents(catalogue: Database, scope: Scope) -> list[int | None]:
     """The content of each photo in `scope`, None where it is not hashed yet."""
-    condition, parameters = _within(catalogue, scope)
-    sql = f"SELECT content FROM files WHERE {condition} AND state IN ('new', 'ok') AND NOT paired"
-    return catalogue.column(sql, parameters)
+    return [content for (content,) in columns(catalogue, scope, "files.content")]
+
+
+def place_counts(catalogue: Database) -> dict[str, int]:
+    sql = f"""SELECT {_PLACE} AS name, count(DISTINCT photo) FROM {_FROM}
+        WHERE {_PLACE} IS NOT NULL AND NOT {_HIDDEN} GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return dict(catalogue.rows(sql))
+
+
+def places_called(catalogue: Database, name: str) -> list[str]:
+    """The library's places that `name` means."""
+    every = catalogue.column(
+        "SELECT place FROM files WHERE place != '' UNION SELECT place FROM photos WHERE place != ''"
+    )
+    return [place for place in every if facts.folded(name) in map(facts.folded, (place, *place.rsplit(", ", 1)))]
+
+
+def count_hidden(catalogue: Database) -> int:
+    return int(catalogue.value(f"SELECT count(*) FROM {_FROM} WHERE {_HIDDEN} AND NOT paired"))
 
 
 def file_at(catalogue: Database, path: Path) -> tuple[int, int, int, int | None] | None:
@@ -156,6 +196,10 @@ def _within(catalogue: Database, scope: Scope) -> tuple[str, list[object]]:
         conditions.append((f"folder {_IN}", [json.dumps(_folders_below(catalogue, scope.folders))]))
     if scope.without:
         conditions.append((f"photo NOT {_IN}", [json.dumps(list(scope.without))]))
+    if scope.hidden != "with":
+        conditions.append((_HIDDEN if scope.hidden == "only" else f"NOT {_HIDDEN}", []))
+    if scope.place is not None:
+        conditions.append((f"{_PLACE} {_IN}", [json.dumps(places_called(catalogue, scope.place))]))
     if scope.since:
         conditions.append(("taken >= ?", [scope.since.isoformat()]))
     if scope.until:

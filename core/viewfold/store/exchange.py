@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from viewfold.errors import ViewfoldError
+from viewfold.photos import facts
 from viewfold.store import browse, files, roots, user_data
 from viewfold.store.database import Database
 
@@ -16,15 +17,22 @@ FORMAT, VERSION = "viewfold-user-data", 1
 def export(catalogue: Database) -> dict[str, Any]:
     with catalogue.transaction(write=False):
         entries: dict[int, dict[str, Any]] = {}
-        for photo, content, rating in catalogue.rows(
-            f"SELECT id, content, rating FROM photos WHERE {user_data.HAS_ANY}"
+        for photo, content, rating, lat, lon, place, unplaced in catalogue.rows(
+            f"SELECT id, content, rating, lat, lon, place, unplaced FROM photos WHERE {user_data.HAS_ANY}"
+            " OR id IN (SELECT photo FROM files WHERE hidden)"
         ):
             digest = None if content is None else content.to_bytes(8, signed=True).hex()
-            entries[photo] = defaultdict(
-                list, paths=[], content=digest, **({} if rating is None else {"rating": rating})
-            )
+            position = False if unplaced else None if lat is None else {"lat": lat, "lon": lon, "place": place}
+            entries[photo] = defaultdict(list, paths=[], content=digest)
+            entries[photo] |= {k: v for k, v in (("rating", rating), ("position", position)) if v is not None}
+        for photo in catalogue.column("SELECT id FROM photos WHERE hidden"):
+            entries[photo]["hidden"] = True
         for found in browse.photos(catalogue, {}, only=("photo", entries)):
             entries[found.id]["paths"].append(found.location)
+            if found.hidden and "hidden" not in entries[found.id]:
+                entries[found.id]["hidden_paths"].append(found.location)
+        for photo, name in catalogue.rows("SELECT photo, name FROM scene_names"):
+            entries[photo]["scenes"].append(name)
         for photo, name, present in catalogue.rows("SELECT photo, name, present FROM tags"):
             entries[photo]["tags" if present else "hidden_keywords"].append(name)
         for photo, name in catalogue.rows("SELECT photo, name FROM album_photos JOIN albums ON id = album ORDER BY 2"):
@@ -73,6 +81,20 @@ def _merge_photo(catalogue: Database, entry: dict[str, Any]) -> None:
         user_data.add_to_album(catalogue, name, [photo])
     if entry.get("rating") is not None:
         user_data.rate(catalogue, entry["rating"], [photo])
+    for name in _items(entry, "scenes", str):
+        user_data.name_scene(catalogue, [photo], None, name)
+    if entry.get("hidden") is True:
+        user_data.hide(catalogue, [photo])
+    for path in _items(entry, "hidden_paths", str):
+        if file := browse.file_at(catalogue, Path(path)):
+            user_data.hide_twins(catalogue, file[:1])
+    if (position := entry.get("position")) is False:
+        user_data.remove_place(catalogue, [photo])
+    elif position is not None:
+        given = position if isinstance(position, dict) else {}
+        if not (point := facts.place(facts.number(given.get("lat")), facts.number(given.get("lon")))):
+            raise ViewfoldError('"position" must be false, or have a "lat" and a "lon" on the Earth')
+        user_data.accept_place(catalogue, photo, *point, facts.text(given.get("place")))
 
 
 def _find(catalogue: Database, entry: dict[str, Any]) -> int:

@@ -64,7 +64,7 @@ def record_header(catalogue: Database, file: int, header: Header) -> None:
     moment = (when := facts.taken or facts.created) and when.isoformat(timespec="seconds")
     catalogue.rows(
         """UPDATE files SET state = 'ok', reason = ?, width = ?, height = ?, taken = ?, utc_offset = ?,
-        lat = ?, lon = ?, camera = ?, title = ?, rating = ?, keywords = ? WHERE id = ?""",
+        lat = ?, lon = ?, place = NULL, camera = ?, title = ?, rating = ?, keywords = ? WHERE id = ?""",
         (
             *(header.note, header.width, header.height),
             *((moment[:19], moment[19:] or None) if moment else (None, None)),

@@ -28,7 +28,12 @@ CREATE TABLE photos (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     content INTEGER UNIQUE,
     noticed INTEGER NOT NULL,  -- this, lost and files.noticed count scans
-    rating INTEGER,
+    rating INTEGER,  -- this and all down to unplaced are the user's, and null until set
+    hidden INTEGER,
+    lat REAL,  -- an accepted estimate
+    lon REAL,
+    place TEXT,
+    unplaced INTEGER,  -- its estimate was removed
     lost INTEGER,
     lost_name BLOB,
     lost_taken TEXT
@@ -54,6 +59,8 @@ CREATE TABLE files (
     utc_offset TEXT,
     lat REAL,
     lon REAL,
+    place TEXT,  -- null until looked up, and empty far from any town
+    hidden INTEGER,  -- by the user, in favour of an identical file
     camera TEXT,
     title TEXT,
     rating INTEGER,
@@ -75,6 +82,11 @@ CREATE TABLE album_photos (
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
     album INTEGER NOT NULL REFERENCES albums ON DELETE CASCADE,
     PRIMARY KEY (photo, album)
+) WITHOUT ROWID;
+CREATE TABLE scene_names (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    PRIMARY KEY (photo, name)
 ) WITHOUT ROWID;
 CREATE TABLE scans (latest INTEGER NOT NULL);
 INSERT INTO scans VALUES (0)

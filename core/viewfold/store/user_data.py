@@ -1,4 +1,4 @@
-"""Tags, ratings and albums. They belong to photos, not paths."""
+"""Tags, ratings, albums, and what else the user decides. They belong to photos, not paths."""
 
 from collections.abc import Collection
 
@@ -7,8 +7,14 @@ from viewfold.photos import facts
 from viewfold.store.database import Database
 
 LONGEST_NAME = 200
-HAS_ANY = """(photos.rating IS NOT NULL OR EXISTS (SELECT 1 FROM tags WHERE photo = photos.id)
-    OR EXISTS (SELECT 1 FROM album_photos WHERE photo = photos.id))"""
+_COLUMNS = ("rating", "hidden", "lat", "lon", "place", "unplaced")
+_TABLES = {"tags": "name, present", "album_photos": "album", "scene_names": "name"}
+HAS_ANY = "({})".format(
+    " OR ".join(
+        [f"photos.{column} IS NOT NULL" for column in _COLUMNS]
+        + [f"EXISTS (SELECT 1 FROM {table} WHERE photo = photos.id)" for table in _TABLES]
+    )
+)
 
 
 def clean_name(name: object, what: str) -> str:
@@ -101,14 +107,46 @@ def album_id(catalogue: Database, name: str) -> int:
     return album
 
 
+def hide(catalogue: Database, photos: Collection[int]) -> None:
+    catalogue.many("UPDATE photos SET hidden = 1 WHERE id = ?", [(photo,) for photo in photos])
+
+
+def hide_twins(catalogue: Database, files: Collection[int]) -> None:
+    """Hide only these paths, for as long as their photos have others."""
+    catalogue.many("UPDATE files SET hidden = 1 WHERE id = ?", [(file,) for file in files])
+
+
+def unhide(catalogue: Database, photos: Collection[int]) -> None:
+    with catalogue.transaction():
+        catalogue.many("UPDATE files SET hidden = NULL WHERE photo = ?", [(photo,) for photo in photos])
+        catalogue.many("UPDATE photos SET hidden = NULL WHERE id = ?", [(photo,) for photo in photos])
+
+
+def accept_place(catalogue: Database, photo: int, lat: float, lon: float, place: str | None) -> None:
+    sql = "UPDATE photos SET lat = ?, lon = ?, place = ?, unplaced = NULL WHERE id = ?"
+    catalogue.rows(sql, (lat, lon, place, photo))
+
+
+def remove_place(catalogue: Database, photos: Collection[int]) -> None:
+    sql = "UPDATE photos SET lat = NULL, lon = NULL, place = NULL, unplaced = 1 WHERE id = ?"
+    catalogue.many(sql, [(photo,) for photo in photos])
+
+
+def name_scene(catalogue: Database, photos: Collection[int], old: str | None, new: str | None) -> None:
+    """The name is kept on every photo of the scene, so it outlasts any one of them and any regrouping."""
+    with catalogue.transaction():
+        catalogue.many("DELETE FROM scene_names WHERE photo = ? AND name = ?", [(photo, old) for photo in photos])
+        if new is not None:
+            name = clean_name(new, "A scene")
+            catalogue.many("INSERT OR IGNORE INTO scene_names VALUES (?, ?)", [(photo, name) for photo in photos])
+
+
 def inherit(catalogue: Database, heir: int, photo: int) -> None:
     """Give `heir` what the user attached to `photo`, keeping its own where the two disagree."""
     pair = {"heir": heir, "photo": photo}
-    catalogue.rows("INSERT OR IGNORE INTO tags SELECT :heir, name, present FROM tags WHERE photo = :photo", pair)
+    for table, columns in _TABLES.items():
+        catalogue.rows(f"INSERT OR IGNORE INTO {table} SELECT :heir, {columns} FROM {table} WHERE photo = :photo", pair)
+    merged = ", ".join(f"{column} = coalesce(photos.{column}, other.{column})" for column in _COLUMNS)
     catalogue.rows(
-        "INSERT OR IGNORE INTO album_photos SELECT :heir, album FROM album_photos WHERE photo = :photo", pair
-    )
-    catalogue.rows(
-        "UPDATE photos SET rating = (SELECT rating FROM photos WHERE id = :photo) WHERE id = :heir AND rating IS NULL",
-        pair,
+        f"UPDATE photos SET {merged} FROM photos AS other WHERE photos.id = :heir AND other.id = :photo", pair
     )

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import shutil
 import signal
@@ -95,7 +96,10 @@ def test_ctrl_c_stops_every_process_quietly(library, root):
     for number in range(100):
         write(root / f"{number}.jpg", number)
     words = [*VIEWFOLD, "index", root, "--until", "quick", "--library", library.folder]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, start_new_session=True) as running:
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits deafness.
+    with subprocess.Popen(
+        words, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen
+    ) as running:
         while "Indexing" not in running.stderr.readline():
             assert running.poll() is None
         workers = psutil.Process(running.pid).children(recursive=True)

@@ -10,10 +10,12 @@ from viewfold.errors import ViewfoldError
 from viewfold.graph.filter import Graph, normalized
 from viewfold.graph.knn import mutual_graph
 from viewfold.library import spaces, stages, words
+from viewfold.library.links import Cluster, Links
 from viewfold.library.neighbourhoods import Neighbourhoods
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
 from viewfold.progress import Job
+from viewfold.settings import Settings
 from viewfold.store.browse import Scope
 
 T = TypeVar("T")
@@ -22,11 +24,13 @@ T = TypeVar("T")
 class Corpus:
     """Scores are arrays over `universe`, with NaN for a photo that a signal does not know."""
 
-    def __init__(self, storage: Storage) -> None:
-        self.storage = storage
+    def __init__(self, storage: Storage, settings: Settings) -> None:
+        self.storage, self.settings = storage, settings
+        self.lasting: dict[str, Any] = {}  # what no change to the library outdates
         self.universe = Universe(storage.catalogue)
         self.spaces = {r.name: spaces.Space(r, storage.shelves[r.kind], storage.derived) for r in spaces.DEFAULT}
         self.neighbourhoods = Neighbourhoods(self.spaces, storage.derived)
+        self.links = Links(storage)
         self._words: dict[str, words.WordIndex] = {}
         self._kept: dict[str, tuple[Hashable, Any]] = {}
 
@@ -95,6 +99,12 @@ class Corpus:
             return normalized(mutual_graph(lists.lists, neighbours, allowed)), nodes
 
         return self.kept("graph", (scope, neighbours, lists.version), build)
+
+    def clusters(self, scope: Scope) -> list[Cluster]:
+        """The scenes among the photos in `scope`."""
+        self.links.refresh()
+        contents = self.universe.contents[self.universe.allowed(scope)]
+        return self.kept("clusters", (scope, self.links.version), lambda: self.links.clusters(contents))
 
     def kept(self, name: str, settings: Hashable, build: Callable[[], T]) -> T:
         """`build()`, remembered until the library or the `settings` change."""

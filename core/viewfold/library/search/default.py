@@ -1,6 +1,7 @@
 """The default ranking: every signal, weighed for the query at hand."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,11 +16,14 @@ from viewfold.library.search.request import Ranking, Request
 from viewfold.library.universe import on_photos, on_rows
 from viewfold.ranking import blend
 from viewfold.ranking.fusion import fuse, standardize
+from viewfold.store import browse
+from viewfold.store.browse import EVERYTHING
 
 SHORTLIST, FROM_WORDS = 100, 20
 _USUAL_SPREAD = 0.07  # of whitened cosines between unrelated photos
 _FEWEST_TO_RESCORE = 500
 _AGAINST_WRONG = 0.5
+_AT_THE_PLACE = 20  # standard deviations, which puts those photos first
 
 
 @dataclass
@@ -108,7 +112,8 @@ def _refine(
 
 def _by_words(request: Request) -> Blended:
     """Words compare with unwhitened vectors: estimate from the matrix, then score the likely ones exactly."""
-    direction = request.describer.words(request.query.text or "", request.job)
+    text, there = _place_in(request)
+    direction = request.describer.words(text, request.job)
     space, universe = request.corpus.space(spaces.SIGLIP), request.corpus.universe
     scores = (
         universe.arrange(spaces.SIGLIP.name, space.contents, space.raw_estimates(direction))
@@ -117,4 +122,18 @@ def _by_words(request: Request) -> Blended:
     if stored := request.corpus.records(stages.SIGLIP, request.best(scores, _FEWEST_TO_RESCORE)):
         scores[list(stored)] = records.unpack_vectors(stored.values(), records.SIGLIP_WIDTH) @ direction
     standard = standardize(scores - np.nanmean(scores), spread=0.025)
-    return Blended(standard, signals={"words": standard}, shares={"words": standard})
+    ranking = Blended(standard, signals={"words": standard}, shares={"words": standard})
+    if there is not None:
+        ranking.add("place", there, _AT_THE_PLACE * there)
+    return ranking
+
+
+def _place_in(request: Request) -> tuple[str, Float32 | None]:
+    """The words without any closing "in PLACE", and 1 for each photo taken there. A place may also stand alone."""
+    text, catalogue = request.query.text or "", request.corpus.storage.catalogue
+    splits = [(text[: cut.start()], text[cut.end() :]) for cut in re.finditer(r"\s(in|at|near)\s", text[:500], re.I)]
+    for subject, place in [(text, text), *splits[-2:]]:
+        if subject.strip() and browse.places_called(catalogue, place):
+            taken = [content or 0 for content in browse.contents(catalogue, replace(EVERYTHING, place=place))]
+            return subject, np.isin(request.corpus.universe.contents, taken).astype(np.float32)
+    return text, None

@@ -15,13 +15,13 @@ from viewfold.library.search.request import Ranking, Request
 from viewfold.matching.correspondences import by_descriptor
 from viewfold.matching.fsm import fast_spatial_matching
 from viewfold.matching.hpm import hough_pyramid_matching
+from viewfold.matching.links import RATIO, TOLERANCE
 from viewfold.matching.patches import patch_agreement
 from viewfold.matching.verification import FEWEST_INLIERS, objection, outline
 from viewfold.progress import Meter
 from viewfold.store import browse
 
 T = TypeVar("T")
-_RATIO, _TOLERANCE = 0.92, 5.0
 _MOST_EXAMPLES = 4
 _MOST_DEEP_RECORDS = 5000
 
@@ -40,13 +40,13 @@ def _spread(request: Request, values: dict[int, float]) -> Float32:
     return scores
 
 
-def verify(request: Request, examples: Sequence[bytes], photos: Int64) -> Ranking:
-    """FSM's inliers with the best-matching example. Those that verification explains away count as few."""
+def verifier(examples: Sequence[bytes]) -> Callable[[bytes], tuple[float, Array | None]]:
+    """A record's inliers with the best-matching example, and the outline. Those explained away count as few."""
     queries = list(map(records.unpack_sift, examples[:_MOST_EXAMPLES]))
 
     def measure(query: Features, other: Features) -> tuple[float, Array | None]:
-        pairs = by_descriptor(query, other, ratio=_RATIO)
-        alignment = fast_spatial_matching(pairs, _TOLERANCE)
+        pairs = by_descriptor(query, other, ratio=RATIO)
+        alignment = fast_spatial_matching(pairs, TOLERANCE)
         if objection(query, other, pairs, alignment):
             return min(alignment.count, FEWEST_INLIERS - 1), None
         return alignment.count, outline(query, other, pairs, alignment)
@@ -55,7 +55,11 @@ def verify(request: Request, examples: Sequence[bytes], photos: Int64) -> Rankin
         other = records.unpack_sift(data)
         return max((measure(query, other) for query in queries), key=lambda found: found[0])
 
-    found = _over(request, stages.SIFT, photos, best)
+    return best
+
+
+def verify(request: Request, examples: Sequence[bytes], photos: Int64) -> Ranking:
+    found = _over(request, stages.SIFT, photos, verifier(examples))
     outlines = {photo: corners for photo, (_, corners) in found.items() if corners is not None}
     return Ranking(_spread(request, {photo: count for photo, (count, _) in found.items()}), outlines)
 
@@ -65,7 +69,7 @@ def pyramid_scores(request: Request, examples: Sequence[bytes], photos: Int64) -
 
     def measure(data: bytes) -> float:
         other = records.unpack_sift(data)
-        pairs = (by_descriptor(query, other, ratio=_RATIO, mutual=False) for query in queries)
+        pairs = (by_descriptor(query, other, ratio=RATIO, mutual=False) for query in queries)
         return max(hough_pyramid_matching(each, max(other.size), decay=1.8).score for each in pairs) / math.sqrt(
             max(len(other), 1)
         )

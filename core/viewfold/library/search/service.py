@@ -1,6 +1,7 @@
 """The resident search worker."""
 
 import contextlib
+import importlib
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from viewfold.arrays import Float32, Int64
+from viewfold.arrays import Int64
 from viewfold.errors import ViewfoldError
 from viewfold.library import stages
 from viewfold.library.queries import Example, Options, Query
@@ -28,7 +29,7 @@ class Searcher:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._storage = Storage(folder, durable=False)
         self._describer = Describer(self._storage, settings)
-        self._corpus = Corpus(self._storage)
+        self._corpus = Corpus(self._storage, settings)
         self._matcher: Any = None
         self._lock = threading.Lock()
 
@@ -75,17 +76,16 @@ class Searcher:
             return request.corpus.universe.contents[self._rank(request, len(request.allowed))[1]]
 
     def inspect(self, question: str, query: Query, options: Options, *arguments: object, job: Job) -> Any:
-        from viewfold.library.search import explanations
-
+        """Likewise, for a function that takes a request."""
         with self._request(query, options, job) as request:
-            return getattr(explanations, question)(request, *arguments)
+            return _function(question)(request, *arguments)
 
-    def atlas(self, options: Options, *, job: Job) -> tuple[Int64, Float32]:
-        from viewfold.library.search import explanations
-
+    def explore(self, question: str, *arguments: object, job: Job) -> Any:
+        """Answer with the function "module.name" of this package, which takes the corpus first."""
         with self._lock:
+            job.check()
             self._corpus.refresh()
-            return explanations.atlas(self._corpus, options.scope)
+            return _function(question)(self._corpus, *arguments)
 
     def matcher(self, question: str, *arguments: object, job: Job) -> Any:
         from viewfold.library.search.matcher import Matcher
@@ -115,3 +115,8 @@ class Searcher:
             request.allowed = request.allowed.copy()
             request.allowed[wrong] = False
         return ranking, request.best(scores, count)
+
+
+def _function(name: str) -> Any:
+    module, _, function = name.partition(".")
+    return getattr(importlib.import_module(f"viewfold.library.search.{module}"), function)

@@ -1,0 +1,70 @@
+"""The switch for street tiles, which are the one thing on the map that needs a server."""
+
+import re
+
+from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton
+
+from viewfold_app import theme
+from viewfold_app.widgets import parts
+
+_SERVER, _CREDIT = "https://tile.openstreetmap.org/{z}/{x}/{y}.png", "© OpenStreetMap contributors"
+_WARNING = (
+    "Street maps come from the server below. It learns your IP address, that you use Viewfold, and which parts of "
+    "the map you look at, which tells it roughly where your photos were taken. No photo or name is sent. "
+    "Tiles are kept in the library’s folder."
+)
+
+
+class StreetsButton(QPushButton):
+    chosen = Signal()
+
+    def __init__(self, preferences: QSettings) -> None:
+        super().__init__(theme.icon("road-variant"), "Streets")
+        self._preferences = preferences
+        self.setCheckable(True)
+        self.setChecked(bool(preferences.value("tiles/on", False, bool)))
+        self.setToolTip("Street maps from a server")
+        self.clicked.connect(self._clicked)
+
+    def tiles(self) -> tuple[str | None, str]:
+        """The address, or None while they are off, and the credit to show."""
+        server, credit = self._stored()
+        return server if self.isChecked() else None, credit
+
+    def _stored(self) -> tuple[str, str]:
+        value = self._preferences.value
+        return str(value("tiles/server", _SERVER)), str(value("tiles/credit", _CREDIT))
+
+    def _set(self, on: bool) -> None:
+        self.setChecked(on)
+        self._preferences.setValue("tiles/on", on)
+        self.chosen.emit()
+
+    def _clicked(self, on: bool) -> None:
+        self._set(False)
+        if on:
+            self._ask()
+
+    def _ask(self) -> None:
+        dialog = QDialog(self)
+        dialog.setWindowTitle("Show streets?")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        (server, credit), complaint = map(QLineEdit, self._stored()), parts.Label(role="warning", wrap=True)
+
+        def accept() -> None:
+            url = server.text().strip()
+            if not re.fullmatch(r"https?://[^/{}\s]+/\S*", url) or set(re.findall(r"{(.*?)}", url)) != set("xyz"):
+                complaint.setText("The address must look like https://server/{z}/{x}/{y}.png")
+                return
+            self._preferences.setValue("tiles/server", url)
+            self._preferences.setValue("tiles/credit", credit.text())
+            self._set(True)
+            dialog.accept()
+
+        buttons = parts.button("Not now", dialog.reject), parts.button("Show streets", accept, role="primary")
+        fields = parts.Label("Server", "muted"), server, parts.Label("Credit shown on the map", "muted"), credit
+        text = parts.Label(_WARNING, wrap=True)
+        dialog.setLayout(parts.column(text, *fields, complaint, parts.row(parts.STRETCH, *buttons), margin=18))
+        dialog.setMinimumWidth(480)
+        dialog.open()

@@ -1,0 +1,1 @@
+"""Finding structure in a collection: scenes, copies, places, trips and objects."""
