@@ -13,7 +13,7 @@ def save_copy(source: Path, target: Path, kind: str, random: np.random.Generator
     """Always a JPEG without metadata."""
     image, quality = ImageOps.exif_transpose(Image.open(source)).convert("RGB"), int(random.integers(70, 95))
     if kind == "straightened":
-        angle = random.uniform(-5, 5)
+        angle = random.uniform(-7, 7) * min(image.size) / max(image.size)
         kept = 1 / (
             math.cos(math.radians(angle)) + max(image.size) / min(image.size) * abs(math.sin(math.radians(angle)))
         )
@@ -23,7 +23,7 @@ def save_copy(source: Path, target: Path, kind: str, random: np.random.Generator
     if kind in ("turned", "several"):
         image = image.rotate(90 * int(random.integers(kind == "turned", 4)), expand=True)
     if kind in ("resized", "several"):
-        scale = random.uniform(0.35, 0.8)
+        scale = max(random.uniform(0.35, 0.8), min(160 / max(image.size), 0.9))
         image = image.resize((round(image.width * scale), round(image.height * scale)))
     image.save(target, quality=int(random.integers(25, 60)) if kind == "re-encoded" else quality)
 

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PySide6.QtCore import QCoreApplication, Qt
 
 import samples
 from viewfold import Library, ViewfoldError
@@ -10,6 +11,7 @@ from viewfold_app import system
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["VIEWFOLD_DEVICE"] = "cpu"
+QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
 try:
     system.check_qt()
 except ViewfoldError as error:
@@ -55,6 +57,42 @@ def _indexed_once(real_photos):
 def indexed(_indexed_once, tmp_path):
     """A library of its own in which `real_photos` are fully indexed."""
     with Library(shutil.copytree(_indexed_once, tmp_path / "indexed")) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def travels(tmp_path_factory):
+    """A weekend in Italy, a day in Malmö, and some duplicates. Never modified."""
+    folder, view, write, gps = (
+        tmp_path_factory.mktemp("travels") / "photos",
+        samples.view_of,
+        samples.write,
+        samples.gps,
+    )
+    for n in range(3):
+        write(
+            folder / f"rome/cafe{n}.jpg",
+            view("coffee", n / 2),
+            taken=f"2019:05:03 1{n}:00:00",
+            gps=gps(41.9 + n / 1e4, 12.5),
+        )
+    write(folder / "rome/no-gps.jpg", view("coffee", 0.25))
+    write(folder / "rome" / samples.AWKWARD, view("rocket", 0), taken="2019:05:05 09:00:00", gps=gps(43.77, 11.25))
+    write(folder / "malmo/cat.jpg", view("chelsea", 0), taken="2020:01:01 09:00:00", gps=gps(55.6, 13.0))
+    write(folder / "malmo/cat-small.jpg", view("chelsea", 0).reduce(2).rotate(90, expand=True))
+    shutil.copyfile(folder / "malmo/cat.jpg", folder / "malmo/cat copy.jpg")
+    for n, blur in enumerate((3, 1, 2)):
+        shot = view("astronaut", n / 5)
+        write(folder / f"burst/{n}.jpg", shot.reduce(blur).resize(shot.size), taken=f"2021:01:01 09:00:0{n}", Model="X")
+    with Library(folder.parent / "library") as opened:
+        opened.index(folder)
+    return folder
+
+
+@pytest.fixture
+def travelled(travels, tmp_path):
+    """A library of its own in which `travels` are fully indexed."""
+    with Library(shutil.copytree(travels.parent / "library", tmp_path / "travelled")) as opened:
         yield opened
 
 

@@ -15,6 +15,7 @@ SHIPPED = Path(skimage.data.data_dir)
 NAMES = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png", "motorcycle_right.png"]
 NAMES += ["camera.png", "coins.png", "brick.png", "hubble_deep_field.jpg"]
 VIEWFOLD = [sys.executable, "-m", "viewfold_app"]
+AWKWARD = "<img src=x onerror=\"document.title='run'\">`${1}`\\u0041{{2}}<!--<script>&.jpg"
 _clock = itertools.count(1_700_000_000, 10)
 
 
@@ -48,6 +49,20 @@ def write(path, picture, **facts):
     path.parent.mkdir(parents=True, exist_ok=True)
     (made_up(picture) if isinstance(picture, int) else picture).save(path, exif=exif(**facts).tobytes(), quality=92)
     return touch(path)
+
+
+def gps(lat, lon):
+    return "NS"[lat < 0], (abs(lat), 0.0, 0.0), "EW"[lon < 0], (abs(lon), 0.0, 0.0)
+
+
+def view_of(name, shift):
+    """A sample as seen after turning the camera a little, by `shift` from 0 to 1."""
+    photo = sample(name)
+    (width, height), x = photo.size, 0.2 * shift
+    corners = [x, 0.1 * shift, x, 1 - 0.05 * shift, x + 0.8, 1, x + 0.8, 0]
+    return photo.transform(
+        photo.size, Image.Transform.QUAD, np.multiply(corners, [width, height] * 4), Image.Resampling.BICUBIC
+    )
 
 
 def touch(path):

@@ -57,6 +57,8 @@ class PhotoActions(QObject):
         menu.addActions([self.similar, self.where])
         menu.addAction("Show its scene", lambda: session.view_wanted.emit("Scenes", {"open": photos[0].location}))
         menu.addActions([self.match, self.rank])
+        shown = {"photos": [photo.location for photo in photos[:2]], "mode": "pair" if len(photos) > 1 else "objects"}
+        menu.addAction("Show saliency", lambda: session.view_wanted.emit("Saliency", shown))
         menu.addSeparator()
         menu.addAction(self.tag)
         menu.addMenu("Rate").addActions(self.ratings)

@@ -37,6 +37,16 @@ class Jobs(QObject):
         """Start `work`, cancelling any job with the same `key`; that one's answer will never be delivered."""
         threading.Thread(target=self._task(key, work, done, failed), daemon=True).start()
 
+    def watching(self, job: Job, show: Callable[[Any], object]) -> Job:
+        """`job`, with each preview in its progress handed to `show` on the interface thread."""
+
+        def report(progress: Progress) -> None:
+            job.report(progress)
+            if progress.preview is not None:
+                self.post(lambda: job.cancelled.is_set() or show(progress.preview))
+
+        return Job(report, job.cancelled)
+
     def edit(self, work: Callable[[Job], T], done: Callable[[T], object] | None = None) -> None:
         """Edits are never dropped, run in the order given, and are finished before the window closes."""
         self._edits.submit(self._task(object(), work, done, None, droppable=False))

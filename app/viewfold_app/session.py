@@ -36,6 +36,7 @@ class Session(QObject):
     scope_changed = Signal()
     selection_changed = Signal()
     query_changed = Signal()
+    closing = Signal()
     said = Signal(str)
     view_wanted = Signal(str, object)  # a view's name, and a state for it
 
@@ -109,6 +110,7 @@ class Session(QObject):
         self.jobs.run("poll", look, done, failed)
 
     def close(self) -> None:
+        self.closing.emit()
         self._timer.stop()
         self.thumbnails.close()
         self.jobs.close()

@@ -29,8 +29,10 @@ _VIEWS = {
     "Search": "magnify",
     "Scenes": "panorama-variant-outline",
     "Map": "map-outline",
+    "Objects": "shape-outline",
     "Match": "vector-line",
     "Ranking": "sort-variant",
+    "Saliency": "fire",
 }
 _UPKEEP = {"Duplicates": "content-duplicate", "Folders": "folder-cog-outline", "Problems": "alert-outline"}
 
@@ -42,10 +44,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.session = session
         self.photo_actions = PhotoActions(session, self)
-        self._arguments: dict[str, tuple[object, ...]] = {"Folders": (self.choose_folder,)}
-        self._arguments |= dict.fromkeys(
-            ("Photos", "Search", "Scenes", "Map", "Ranking", "Duplicates"), (self.photo_actions,)
-        )
+        self._arguments: dict[str, tuple[object, ...]] = {"Folders": (self.choose_folder,), "Match": (), "Problems": ()}
         self._views: dict[str, View] = {}
         self._saved: dict[str, State] = {}  # for views not built yet
         self.sidebar = Sidebar(session, _VIEWS, _UPKEEP)
@@ -79,7 +78,9 @@ class Window(QMainWindow):
         """Views are imported and built on first use, which keeps plotting and arrays out of start-up."""
         if name not in self._views:
             module = importlib.import_module(f"viewfold_app.views.{name.lower()}")
-            self._views[name] = getattr(module, f"{name}View")(self.session, *self._arguments.get(name, ()))
+            self._views[name] = getattr(module, f"{name}View")(
+                self.session, *self._arguments.get(name, [self.photo_actions])
+            )
             self._views[name].name = name
             self._pages.addWidget(self._views[name])
             if saved := self._saved.pop(name, None):

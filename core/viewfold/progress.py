@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from viewfold.errors import CancelledError
 
@@ -19,6 +20,7 @@ class Progress:
     seconds_left: float | None = None
     unit: str = ""
     lane: str = "photos"
+    preview: Any = field(default=None, compare=False)  # the result so far, where a call says that it gives one
 
     @property
     def urgent(self) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import itertools
 import json
 import re
 import sys
@@ -117,6 +118,17 @@ def reporting() -> Iterator[Job]:
         yield Job(draw)
     finally:
         bars.stop()
+
+
+def output_names(images: list[Path], folder: Path) -> list[Path]:
+    """A stem in `folder` for each image, numbered where two would be the same. The folder is made."""
+    folder.mkdir(parents=True, exist_ok=True)
+    taken: dict[str, Path] = {}
+    for image in images:
+        stems = (image.stem if number == 1 else f"{image.stem}-{number}" for number in itertools.count(1))
+        stem = next(stem for stem in stems if stem.casefold() not in taken)
+        taken[stem.casefold()] = folder.absolute() / stem
+    return list(taken.values())
 
 
 def indexed(folder: Path | None) -> Library:

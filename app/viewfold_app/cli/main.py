@@ -11,7 +11,7 @@ import typer
 import viewfold
 from viewfold import ViewfoldError
 from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import folders, groups, inspect, photos, places, search
+from viewfold_app.cli import folders, groups, inspect, photos, places, search, seeing
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -36,6 +36,8 @@ app.command()(inspect.match)
 app.command()(inspect.evaluate)
 app.command()(groups.scenes)
 app.command()(groups.duplicates)
+app.command()(seeing.objects)
+app.command()(seeing.saliency)
 app.command()(places.locate)
 app.command()(places.trips)
 app.add_typer(places.places, name="places")

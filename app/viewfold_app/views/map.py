@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import shiboken6
 from PySide6.QtCore import QBuffer, QEvent, QMimeData, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QSlider, QSplitter, QStackedWidget, QWidget
@@ -72,6 +73,7 @@ class MapView(View):
         self.setLayout(parts.column(bar, split, spacing=0))
         session.selection_changed.connect(self._load_markers)
         session.scope_changed.connect(self._close_panel)
+        session.closing.connect(self._shut)
         self.follow_library()
 
     def refresh(self) -> None:
@@ -114,6 +116,12 @@ class MapView(View):
     def changeEvent(self, event: QEvent, /) -> None:
         if event.type() == QEvent.Type.PaletteChange:
             self._send("theme", dark=theme.is_dark())
+
+    def _shut(self) -> None:
+        """Now, since Python's own order at exit would free the profile before its page."""
+        web, self.web = self.web, None
+        if web:
+            shiboken6.delete(web)
 
     def _send(self, action: str, **data: object) -> None:
         if self.web:

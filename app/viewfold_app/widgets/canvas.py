@@ -1,8 +1,9 @@
 """The one photo canvas: zoom, pan, overlays and a box to draw."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -29,6 +30,9 @@ from viewfold_app import theme
 from viewfold_app.session import Session
 from viewfold_app.widgets import tiles
 
+if TYPE_CHECKING:
+    from viewfold.arrays import Array
+
 Overlay = Callable[[QPainter, QTransform], None]
 _SMALLEST_BOX = 6  # screen pixels; anything less was a click
 
@@ -43,6 +47,17 @@ def share_framing(*canvases: "Canvas") -> None:
 
     for canvas in canvases:
         canvas.moved.connect(functools.partial(follow, canvas))
+
+
+def from_array(pixels: "Array") -> QImage:
+    """From bytes (height, width, 3 or 4)."""
+    height, width, depth = pixels.shape
+    kind = QImage.Format.Format_RGB888 if depth == 3 else QImage.Format.Format_RGBA8888
+    return QImage(pixels.tobytes(), width, height, depth * width, kind).copy()
+
+
+def box_area(box: Sequence[float]) -> QRectF:
+    return QRectF(QPointF(*box[:2]), QPointF(*box[2:]))
 
 
 def to_image(picture: Picture) -> QImage:
@@ -178,7 +193,7 @@ class Canvas(QWidget):
                     painter.save()
                     overlay(painter, place)
                     painter.restore()
-                if box := self._sketch or (self.box and QRectF(QPointF(*self.box[:2]), QPointF(*self.box[2:]))):
+                if box := self._sketch or (self.box and box_area(self.box)):
                     outside = QPainterPath()
                     outside.addRect(whole)
                     outside.addRect(place.mapRect(box))

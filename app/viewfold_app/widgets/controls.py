@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QSlider, QWidget
+from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QSlider, QWidget
 
+from viewfold.networks.models import CLASSIFIER
+from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 
 
@@ -58,3 +60,37 @@ class Choice(QComboBox):
 
     def set(self, value: object) -> None:
         self.setCurrentIndex(max(self.findData(value), 0))
+
+
+class ClassPicker(QLineEdit):
+    """One of a classifier's classes, by name. Empty means none."""
+
+    chosen = Signal()
+
+    def __init__(self, session: Session, placeholder: str) -> None:
+        super().__init__(placeholderText=placeholder, clearButtonEnabled=True)
+        self._session, self._names, self._loaded = session, QStringListModel(self), ""
+        completer = QCompleter(self._names, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.activated.connect(self.choose)
+        self.setCompleter(completer)
+        self.setAccessibleName("Class")
+        self.setMaximumWidth(240)
+        self.returnPressed.connect(self.chosen)
+
+    @property
+    def value(self) -> str:
+        return self.text().strip()
+
+    def set(self, value: str) -> None:
+        self.setText(value)
+
+    def choose(self, name: str) -> None:
+        self.setText(name)
+        self.chosen.emit()
+
+    def load(self, classifier: str = CLASSIFIER) -> None:
+        """Fetch the names to complete from."""
+        if classifier != self._loaded:
+            self._loaded, library = classifier, self._session.library
+            self._session.jobs.run(self, lambda job: library.classes(classifier, job), self._names.setStringList)

@@ -10,6 +10,7 @@ from viewfold_app.session import Session
 from viewfold_app.widgets import parts, tiles
 from viewfold_app.widgets.canvas import Canvas
 from viewfold_app.widgets.details import Details
+from viewfold_app.widgets.offer import ObjectOffer
 from viewfold_app.widgets.wall import Outline
 
 
@@ -26,6 +27,7 @@ class Viewer(QWidget):
         self.canvas, self.details = Canvas(session), Details(session)
         self.canvas.overlays.append(self._paint_outline)
         self.canvas.box_drawn.connect(self._search)
+        self.offer = ObjectOffer(session, self.canvas, self._search)
         self._name, self._position = parts.ShortLabel(role="strong"), parts.Label(role="muted")
         self._previous = parts.tool("chevron-left", "Previous (Left)", lambda: self.stepped.emit(-1))
         self._next = parts.tool("chevron-right", "Next (Right)", lambda: self.stepped.emit(1))
@@ -54,6 +56,7 @@ class Viewer(QWidget):
         self.photo, self._outline = photo, outline
         self.canvas.show_photo(photo)
         self.details.show_photo(photo)
+        self.offer.set_photo(photo)
         self._name.setText(photo.name)
         self._position.setText(f"{number + 1:,} of {total:,}")
         self._previous.setEnabled(number > 0)

@@ -6,14 +6,27 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from viewfold.arrays import Array, UInt8
+from viewfold.arrays import Array, Float32, UInt8, normalize
 from viewfold.features.frames import project
 
+SIGNATURE, ALIKE = 145, 0.93  # its length, and the cosine of two that may be copies
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
 _LEAST_SHARE = 0.55  # of the picture that a light crop keeps
 _MOST_OUTSIDE, _MOST_STRETCH = 0.008, 0.015
 _MOST_DIFFERENCE, _MOST_TINT = 1.15, 16
 _SIDE, _BLOCK = 200, 10  # pixels of the comparison, and of one block of it
+
+
+def signature(image: UInt8) -> Float32:
+    """A unit vector (SIGNATURE,) that no quarter turn or mirror changes, and a light crop little.
+
+    The networks' vectors can put a turned copy far away. This has the colours, and the sizes of the
+    coarsest waves without their signs or their axes.
+    """
+    small = cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA)
+    colours = np.sqrt(np.bincount(((small // 52) @ np.array([25, 5, 1])).ravel(), minlength=125))
+    waves = np.abs(cv2.dct(_grey(small.astype(np.float32)))[:6, :6])
+    return normalize(np.append(normalize(colours), normalize(np.sqrt(waves + waves.T)[np.triu_indices(6)][1:])))
 
 
 def same_picture(a: UInt8, b: UInt8, homography: Array | None) -> bool:
@@ -27,18 +40,21 @@ def same_picture(a: UInt8, b: UInt8, homography: Array | None) -> bool:
 def difference(a: UInt8, b: UInt8, homography: Array | None) -> float:
     """The worst block's difference once aligned, over what re-encoding would explain. Infinite for another framing."""
     best = np.inf
-    for guess in _guesses(a, b, homography):
+    for guess, leniency in _guesses(a, b, homography):
         area = abs(np.linalg.det(guess[:2, :2]))
         whole, part, guess = (a, b, guess) if area <= 1 else (b, a, np.linalg.inv(guess))
-        if _is_crop(guess, whole, part, 4) and (best := min(best, _compare(whole, part, guess))) <= _MOST_DIFFERENCE:
+        if (
+            _is_crop(guess, whole, part, leniency)
+            and (best := min(best, _compare(whole, part, guess))) <= _MOST_DIFFERENCE
+        ):
             break
     return best
 
 
-def _guesses(a: UInt8, b: UInt8, homography: Array | None) -> Iterator[Array]:
-    """Affinities from `b` to `a`: the features' own, then the likeliest of the eight ways to lay one on the other."""
+def _guesses(a: UInt8, b: UInt8, homography: Array | None) -> Iterator[tuple[Array, float]]:
+    """Affinities from `b` to `a`, with how rough each is: the features' own, then the best turn or mirror."""
     if homography is not None:
-        yield _affinity(project(homography, _CORNERS))
+        yield _affinity(project(homography, _CORNERS)), 4
     first, second = (cv2.resize(each, (8, 8), interpolation=cv2.INTER_AREA).astype(np.float32) for each in (a, b))
     ways = []
     for mirrored in (False, True):
@@ -49,7 +65,7 @@ def _guesses(a: UInt8, b: UInt8, homography: Array | None) -> Iterator[Array]:
                 corners, laid = corners * (-1, 1) + (1, 0), laid[:, ::-1]
             ways.append((float(np.abs(first - laid).mean()), _affinity(corners)))
     if (nearest := min(ways, key=lambda way: way[0]))[0] < 20:
-        yield nearest[1]
+        yield nearest[1], 12
 
 
 def _affinity(corners: Array) -> Array:
@@ -73,8 +89,8 @@ def _compare(whole: UInt8, part: UInt8, affinity: Array) -> float:
     second, from_second = _prepared(part, side)
     matrix, grey = (np.linalg.inv(from_first) @ affinity @ from_second)[:2].astype(np.float32), _grey(second)
     with contextlib.suppress(cv2.error):  # A picture without detail cannot be aligned any better.
-        stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4
-        if grey.std() > 3:
+        stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 2e-5
+        if grey.std() > 1:
             matrix = cv2.findTransformECC(grey, _grey(first), matrix.copy(), cv2.MOTION_AFFINE, stop, None, 1)[1]  # type: ignore[call-overload]
     if not _is_crop(from_first @ np.vstack([matrix, [0, 0, 1]]) @ np.linalg.inv(from_second), whole, part, 1):
         return np.inf

@@ -1,12 +1,11 @@
 """Finding trips from the times and positions of photos."""
 
-import itertools
 import math
 
 import numpy as np
 
 from viewfold.arrays import Array, Bool, Int64
-from viewfold.discovery.geography import geo_clusters, to_space
+from viewfold.discovery.geography import EARTH, geo_clusters, to_space
 
 _HOUR, _DAY, _MONTH = 3600, 86_400, 2_629_800
 _HOME_RADIUS = 40_000
@@ -62,4 +61,5 @@ def route_length(positions: Array, jitter: float = 30) -> float:
     for point in to_space(positions).tolist():
         if math.dist(point, corners[-1]) > jitter:
             corners.append(point)
-    return sum(itertools.starmap(math.dist, itertools.pairwise(corners)))
+    chords = np.linalg.norm(np.diff(corners, axis=0), axis=1)
+    return float(2 * EARTH * np.arcsin(np.minimum(chords / (2 * EARTH), 1)).sum())

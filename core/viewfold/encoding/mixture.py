@@ -1,4 +1,4 @@
-"""The expanding Gaussian mixture and its approximate form (Avrithis and Kalantidis 2012; thesis chapter 3)."""
+"""The expanding Gaussian mixture and its approximate form (Avrithis and Kalantidis 2012; thesis chapters 3 and 12)."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _APPROXIMATE_FROM = 4000
 
 @dataclass(frozen=True)
 class Mixture:
-    """Spherical Gaussians: `weights` (k,), `means` (k, d) and `variances` (k,)."""
+    """Gaussians: `weights` (k,), `means` (k, d), and `variances` (k, 1) if spherical or (k, d) if diagonal."""
 
     weights: Array
     means: Float32
@@ -27,31 +27,41 @@ class Mixture:
 
 
 def start_on(points: Array) -> Mixture:
-    """A component on every point, whose samples lie as far from it as the next point does.
+    """A component on every point, whose variance is the square of the distance to the next, over the root of d.
 
-    With that distance along every axis instead, all components fall into one in 64 dimensions.
+    In 64 dimensions all components fall into one without that division, and none is purged with d itself.
     """
     _, distances = nearest(points, points, 2, exact_below=_APPROXIMATE_FROM)
     return Mixture(
-        np.full(len(points), 1 / len(points)), points.astype(np.float32), distances[:, -1] / float(points.shape[1])
+        np.full(len(points), 1 / len(points)), points.astype(np.float32), distances[:, -1:] / math.sqrt(points.shape[1])
     )
 
 
 def expanding_mixture(
-    points: Array, start: Mixture, *, expansion: float = 0.2, overlap: float = 0.55, neighbours: int | None = None
+    points: Array,
+    start: Mixture,
+    *,
+    expansion: float = 0.2,
+    overlap: float = 0.55,
+    neighbours: int | None = None,
+    masses: Array | None = None,
+    spread: float = 0,
 ) -> Iterator[Mixture]:
     """The mixture after each iteration, for ever: expectation, maximisation with expansion, then the purge.
 
     With `neighbours` this is AGM: a point meets only that many components, the best found so far.
-    `expansion` is the paper's λ and `overlap` its τ.
+    `expansion` is the paper's λ and `overlap` its τ. The points may be Gaussian functions, (12.3),
+    with `masses` (n,) and the variance `spread`.
     """
     points = np.ascontiguousarray(points, np.float32)
     floor = 1e-4 * float(points.var(0).mean()) + 1e-12  # Duplicate points would give zero.
     mixture = Mixture(start.weights, start.means, np.maximum(start.variances, floor))
     known = np.zeros((len(points), 0), np.int64)
+    masses = np.full(len(points), 1 / len(points)) if masses is None else masses / masses.sum()
     while True:
-        known, responsibilities = _expect(points, mixture, _candidates(points, mixture, neighbours, known), neighbours)
-        mixture = _maximise(points, known, responsibilities, len(mixture), expansion, floor)
+        known, shares = _expect(points, mixture, _candidates(points, mixture, neighbours, known), neighbours, spread)
+        mixture = _maximise(points, known, shares * masses[:, None], mixture, expansion)
+        mixture = Mixture(mixture.weights, mixture.means, np.maximum(mixture.variances + spread, floor))
         order = np.argsort(-mixture.weights, kind="stable")
         rivals = _candidates(mixture.means, mixture, neighbours, np.zeros((len(mixture), 0), np.int64))
         kept = purge(mixture.weights, mixture.means, mixture.variances, order, rivals, overlap)
@@ -71,11 +81,16 @@ def _candidates(points: Float32, mixture: Mixture, neighbours: int | None, known
     return found
 
 
-def _expect(points: Float32, mixture: Mixture, met: Int64, neighbours: int | None) -> tuple[Int64, Array]:
-    priors = np.log(mixture.weights) - points.shape[1] / 2 * np.log(mixture.variances)
-    logs = np.where(
-        met < 0, -np.inf, priors[met] - _distances(points, mixture.means, met) / (2 * mixture.variances[met])
+def _expect(
+    points: Float32, mixture: Mixture, met: Int64, neighbours: int | None, spread: float
+) -> tuple[Int64, Array]:
+    variances = mixture.variances + spread
+    half = points.shape[1] / variances.shape[1] / 2
+    logs = (np.log(mixture.weights) - half * np.log(variances).sum(1))[met]
+    logs -= half * np.einsum(
+        "ijk,ijk->ij", _squares(points, mixture.means, met, variances.shape[1]), (1 / variances)[met]
     )
+    logs[met < 0] = -np.inf
     if neighbours is not None and neighbours < met.shape[1]:
         best = np.argpartition(-logs, neighbours, axis=1)[:, :neighbours]
         met, logs = np.take_along_axis(met, best, 1), np.take_along_axis(logs, best, 1)
@@ -83,48 +98,56 @@ def _expect(points: Float32, mixture: Mixture, met: Int64, neighbours: int | Non
     return met, shares / shares.sum(1, keepdims=True)
 
 
-def _maximise(points: Float32, met: Int64, shares: Array, count: int, expansion: float, floor: float) -> Mixture:
-    owners = met.clip(0).ravel()
+def _maximise(points: Float32, met: Int64, shares: Array, old: Mixture, expansion: float) -> Mixture:
+    owners, tiny = met.clip(0).ravel(), 1e-30
 
     def total(values: Array) -> Array:
-        return np.bincount(owners, values.ravel(), count)
+        """From (n, m, g) to (k, g)."""
+        return np.stack([np.bincount(owners, part, len(old)) for part in values.reshape(len(owners), -1).T], 1)
 
-    tiny, sizes = 1e-30, total(shares)
-    matrix = sparse.csr_array((shares.ravel(), owners, np.arange(len(met) + 1) * met.shape[1]), (len(met), count))
-    means = (matrix.T @ points / (sizes[:, None] + tiny)).astype(np.float32)
-    spread = shares * _distances(points, means, met)
-    inner = np.arange(met.shape[1]) == shares.argmax(1)[:, None]
-    inside, outside = total(shares * inner), total(shares * ~inner)
-    trust = np.where(outside > tiny, (1 - expansion) * inside / (sizes + tiny), 1)
-    variances = trust * total(spread * inner) / (inside + tiny) + (1 - trust) * total(spread * ~inner) / (
-        outside + tiny
-    )
-    return Mixture(sizes / len(points), means, np.maximum(variances / points.shape[1], floor))
+    inner = shares * (np.arange(met.shape[1]) == shares.argmax(1)[:, None])
+    outer = shares - inner
+    inside, outside = total(inner), total(outer)
+    matrix = sparse.csr_array((shares.ravel(), owners, np.arange(len(met) + 1) * met.shape[1]), (len(met), len(old)))
+    means = (matrix.T @ points / (inside + outside + tiny)).astype(np.float32)
+    squares = _squares(points, means, met, old.variances.shape[1])
+    trust = np.where(outside > tiny, (1 - expansion) * inside / (inside + outside + tiny), 1)
+    variances = trust * total(squares * inner[..., None]) / (inside + tiny)
+    variances += (1 - trust) * total(squares * outer[..., None]) / (outside + tiny)
+    return Mixture((inside + outside)[:, 0], means, variances)
 
 
 @summing_kernel
 def purge(weights: Array, means: Float32, variances: Array, order: Int64, rivals: Int64, overlap: float) -> Bool:
     """In `order`, keep each component that explains itself, (3.12), at least `overlap` against those kept."""
-    kept = np.zeros(len(weights), np.bool_)
-    distances = _distances(means, means, rivals)
+    kept, groups = np.zeros(len(weights), np.bool_), variances.shape[1]
+    squares = _squares(means, means, rivals, groups)
     for j in order:
         others = 0.0
         for place, rival in enumerate(rivals[j]):
             if rival >= 0 and kept[rival]:
-                both = variances[j] + variances[rival]
-                exponent = means.shape[1] / 2 * math.log(2 * variances[j] / both) - distances[j, place] / (2 * both)
-                others += weights[rival] / weights[j] * math.exp(min(exponent, 200))
+                exponent = 0.0
+                for group in range(groups):
+                    both = variances[j, group] + variances[rival, group]
+                    exponent += math.log(2 * variances[j, group] / both) - squares[j, place, group] / both
+                others += weights[rival] / weights[j] * math.exp(min(means.shape[1] / groups / 2 * exponent, 200))
         kept[j] = weights[j] > 1e-12 and 1 / (1 + others) >= overlap
     return kept
 
 
 @summing_kernel
-def _distances(points: Float32, means: Float32, met: Int64) -> Float32:
-    squares = np.zeros(met.shape, np.float32)
+def _squares(points: Float32, means: Float32, met: Int64, groups: int) -> Float32:
+    """(n, m, groups): the mean square difference along the axes that share a variance."""
+    squares, width = np.zeros((met.shape[0], met.shape[1], groups), np.float32), points.shape[1] // groups
     for i in range(len(points)):
         for place in range(met.shape[1]):
-            mean, square = means[max(met[i, place], 0)], np.float32(0)
-            for axis in range(points.shape[1]):
-                square += (points[i, axis] - mean[axis]) ** 2
-            squares[i, place] = square
+            for group in range(groups):
+                point, mean, square = (
+                    points[i, group * width :],
+                    means[max(met[i, place], 0), group * width :],
+                    np.float32(0),
+                )
+                for axis in range(width):
+                    square += (point[axis] - mean[axis]) ** 2
+                squares[i, place, group] = square / width
     return squares

@@ -18,7 +18,7 @@ from viewfold.settings import Settings, default_library
 from viewfold.store import browse, roots
 from viewfold.workers.client import Worker
 
-_SECONDS_FOR_A_DRIVE_TO_ANSWER = 5
+_SECONDS_FOR_A_DRIVE_TO_ANSWER, _SECONDS_FOR_TORCH_TO_IDLE = 5, 300
 
 
 class LibraryBase:
@@ -29,7 +29,7 @@ class LibraryBase:
         self._catalogue = self._storage.catalogue
         self._decoders = Decoders(max(2, self.settings.cores // 2), self.settings)
         self._workers: set[Worker] = set()
-        self._searcher = self._new_searcher()
+        self._searcher, self._lab = self._new_workers()
         self._stuck: dict[Path, threading.Thread] = {}
         self._close = weakref.finalize(self, _close, self._workers, self._decoders, self._storage)
 
@@ -40,9 +40,10 @@ class LibraryBase:
     def configure(self, settings: Settings) -> None:
         """Use other `settings` from now on. A search in progress is interrupted."""
         self.settings = settings
-        old, self._searcher = self._searcher, self._new_searcher()
-        old.close()
-        self._workers.discard(old)
+        old, (self._searcher, self._lab) = (self._searcher, self._lab), self._new_workers()
+        for worker in old:
+            worker.close()
+            self._workers.discard(worker)
 
     def __enter__(self) -> Self:
         return self
@@ -50,12 +51,14 @@ class LibraryBase:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _new_searcher(self) -> Worker:
-        worker = Worker(
-            "search worker", "viewfold.library.search.service:Searcher", self.folder, self.settings, threads=3
+    def _new_workers(self) -> tuple[Worker, Worker]:
+        """Neither starts before its first call."""
+        workers = (
+            Worker("search worker", "viewfold.library.search.service:Searcher", self.folder, self.settings, threads=3),
+            Worker("torch worker", "viewfold.networks.lab:Lab", self.settings, idle=_SECONDS_FOR_TORCH_TO_IDLE),
         )
-        self._workers.add(worker)
-        return worker
+        self._workers.update(workers)
+        return workers
 
     def _once(self, name: str, service: str, method: str, *arguments: object, job: Job | None) -> object:
         """Call a worker that lives for this call alone."""

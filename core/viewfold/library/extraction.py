@@ -26,6 +26,7 @@ _PIXELS = {
     stages.DEEP_RESNET: DEEP_PIXELS,
     stages.DEEP_VGG: DEEP_PIXELS,
     stages.POOLED: _POOLED_PIXELS,
+    stages.SALIENT: _POOLED_PIXELS,
 }
 
 
@@ -81,9 +82,21 @@ def finish(
         elif kind == stages.POOLED:
             reduced = regions.reduce_regions(regions.regional_macs(output)[None], _POOLED_REGIONS)[0]
             made[kind] = records.pack_vector(np.vstack([regions.mac(output), regions.gem(output), reduced]))
+        elif kind == stages.SALIENT:
+            made[kind] = _salient_regions(output)
         else:
             made[kind] = records.pack_deep(deep_features(outputs[network], kind, query=query))
     return made
+
+
+def _salient_regions(activations: Array) -> bytes:
+    """(12.7), before whitening."""
+    from viewfold.discovery.saliency import crow_saliency
+    from viewfold.discovery.salient_regions import cell_weights, describe_regions
+
+    facts = describe_regions(crow_saliency(activations))
+    inside = cell_weights(facts[:, :4], activations.shape[:2]) > 0.2
+    return records.pack_salient(facts, [activations[cells].max(0, initial=0) for cells in inside])
 
 
 def deep_features(tensors: Sequence[Array], kind: str, *, query: bool) -> Features:

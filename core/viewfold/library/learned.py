@@ -10,6 +10,7 @@ from viewfold.encoding.neighbours import EXACT_BELOW, nearest
 from viewfold.library import spaces, stages, words
 from viewfold.library.links import Links
 from viewfold.library.neighbourhoods import Neighbourhoods
+from viewfold.library.region_graph import TOKENS, RegionGraph
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
 from viewfold.networks import provider
@@ -43,6 +44,7 @@ def tidy(storage: Storage, settings: Settings, job: Job) -> None:
     neighbourhoods = Neighbourhoods(whitened, storage.derived)
     neighbourhoods.rebuild(Universe(storage.catalogue), search)
     words.WordIndex(words.ASMK, storage.shelves[stages.SIFT], storage.derived).rebuild(job)
+    RegionGraph(TOKENS, storage).rebuild(job, search)
     links = Links(storage)
     links.rebuild(neighbourhoods, settings.cores, job)
     if (maps := storage.shelves[stages.SCENE_MAP]).exists():

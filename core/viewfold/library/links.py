@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,12 @@ from scipy import sparse
 
 from viewfold.arrays import Array, Int64
 from viewfold.discovery import geography
+from viewfold.discovery.copies import same_picture
 from viewfold.discovery.kvq import gram, quantize
 from viewfold.hashing import hash_bytes
 from viewfold.library import records, stages
 from viewfold.library.neighbourhoods import Neighbourhoods
+from viewfold.library.signatures import Signatures
 from viewfold.library.storage import Storage
 from viewfold.library.universe import rows_among
 from viewfold.matching.links import LINKED, Link, View, link
@@ -29,7 +31,7 @@ KINDS = (stages.SIFT, stages.PATCHES, stages.DINOV2, stages.SIGLIP)
 _NAME = "links-1"
 _NEIGHBOURS, _LEAST_COSINE = 10, 0.15
 _EXPANSIONS, _MOST_REPEATS = 3, 3
-_ALIKE, _MANY_INLIERS = 0.75, 25  # Either makes a pair worth laying over each other.
+_MANY_INLIERS = 25  # So many, or alike signatures, make a pair worth laying over each other.
 _BATCH, _SECONDS_BETWEEN_SAVES = 512, 60
 
 
@@ -104,13 +106,16 @@ class Links:
             return
         photos, ranks = np.nonzero(lists.cosines[:, :_NEIGHBOURS] >= _LEAST_COSINE)
         wanted = contents[np.column_stack([photos, lists.others[photos, ranks]])]
+        signatures = Signatures(self._storage, contents, job)
+        wanted = np.vstack([wanted, signatures.fresh_pairs()])
         with ThreadPoolExecutor(min(threads, 4)) as pool:
             for _ in range(1 + _EXPANSIONS):
-                if not self._measure(wanted, pool, job):
+                if not self._measure(wanted, functools.partial(self._batch, signatures, pool), job):
                     break
                 _, balls, centres = self._cover(contents)
                 reached = (balls[centres] @ balls).tocoo()
                 wanted = contents[np.column_stack([centres[reached.row], reached.col])]
+        signatures.save()
 
     def clusters(self, contents: Int64) -> list[Cluster]:
         """KVQ on the links among `contents`, the largest first. Lone photos are left out.
@@ -154,7 +159,7 @@ class Links:
             quantize(balls, np.bincount(ends.ravel(), np.repeat(self.table.odds[rows], 2), len(contents))),
         )
 
-    def _measure(self, wanted: Int64, pool: ThreadPoolExecutor, job: Job) -> bool:
+    def _measure(self, wanted: Int64, batch: Callable[[list[list[int]]], Table], job: Job) -> bool:
         """False when all of `wanted` were known."""
         wanted = np.sort(wanted[wanted[:, 0] != wanted[:, 1]], axis=1)
         keys, firsts = np.unique(_keys(wanted), return_index=True)
@@ -163,7 +168,7 @@ class Links:
         meter, parts, saved = Meter(job, "Finding scenes", len(wanted), unit="pairs"), [self.table], time.monotonic()
         try:
             for start in range(0, len(wanted), _BATCH):
-                parts.append(self._batch(wanted[start : start + _BATCH].tolist(), pool))
+                parts.append(batch(wanted[start : start + _BATCH].tolist()))
                 meter.advance(len(wanted[start : start + _BATCH]))
                 if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                     parts, saved = [self._keep(parts)], time.monotonic()
@@ -171,9 +176,7 @@ class Links:
             self._keep(parts)
         return True
 
-    def _batch(self, pairs: list[list[int]], pool: ThreadPoolExecutor) -> Table:
-        from viewfold.discovery.copies import same_picture
-
+    def _batch(self, signatures: Signatures, pool: ThreadPoolExecutor, pairs: list[list[int]]) -> Table:
         views = stored_views(self._storage, (content for pair in pairs for content in pair))
 
         @functools.lru_cache(64)
@@ -182,9 +185,8 @@ class Links:
             return records.unpack_thumbnail(stored[content]) if stored else None
 
         def measure(pair: list[int]) -> tuple[Link, bool]:
-            a, b = views[pair[0]], views[pair[1]]
-            found = link(a, b)
-            if found.inliers < _MANY_INLIERS and max(found.cosine, float(a.siglip @ b.siglip) - 0.15) < _ALIKE:
+            found = link(views[pair[0]], views[pair[1]])
+            if found.inliers < _MANY_INLIERS and not signatures.alike(*pair):
                 return found, False
             first, second = map(thumbnail, pair)
             guess = found.homography if found.inliers else None

@@ -34,6 +34,8 @@ METHODS = {
     "dsm": "Both vectors, re-ranked by deep spatial matching on ResNet-50",
     "dsm-vgg": "Both vectors, re-ranked by deep spatial matching on VGG16",
     "scenes": "Scene maps, by ASMK* and fast spatial matching; a scene's photos rank together",
+    "objects": "Both networks, pooled over discovered regions",
+    "objects-cnn": "ResNet-50, max-pooled over discovered regions",
     "aqe": "Both vectors, with average query expansion",
     "diffusion": "Global diffusion, by conjugate gradient",
     "fsr": "Fast spectral ranking",

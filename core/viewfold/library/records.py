@@ -80,7 +80,8 @@ def pack_sift(features: Features) -> bytes:
     packed["x"], packed["y"] = np.round((features.points / features.size).clip(0, 1) * 65535).T
     packed["radius"] = np.round(24 * np.log2(np.hypot(cosine, sine)) + 24).clip(0, 255)
     packed["angle"] = np.round(np.arctan2(sine, cosine) * 128 / np.pi) % 256
-    packed["code"] = pack_bits(np.hstack([features.descriptors > threshold for threshold in _SIFT_THRESHOLDS]))
+    found = features.descriptors
+    packed["code"] = found if found.dtype == np.uint64 else pack_bits(np.hstack([found > t for t in _SIFT_THRESHOLDS]))
     return _size(*features.size) + packed.tobytes()
 
 
@@ -108,6 +109,21 @@ def pack_deep(features: Features) -> bytes:
 def unpack_deep(record: bytes) -> Features:
     size, packed = _split(record, _DEEP)
     return Features(packed["frame"].astype(np.float32), packed["channel"].copy(), size)
+
+
+def pack_salient(facts: Float32, vectors: list[Array]) -> bytes:
+    return np.hstack([facts, normalize(np.reshape(vectors, (-1, POOLED_WIDTH)))]).astype("<f2").tobytes()
+
+
+def unpack_salient(record: bytes) -> tuple[Float32, Float32]:
+    rows = np.frombuffer(record, "<f2").reshape(-1, 6 + POOLED_WIDTH).astype(np.float32)
+    return rows[:, :6], rows[:, 6:]
+
+
+def unpack_peak(record: bytes, unit: int) -> tuple[float, float, float]:
+    """One channel's maximum, and its x and y in fractions."""
+    x, y = record[len(record) // 2 + 2 * unit :][:2]
+    return float(np.frombuffer(record, "<f2", 1, 2 * unit)[0]), (x + 0.5) / 256, (y + 0.5) / 256
 
 
 def unpack_thumbnail(record: bytes) -> UInt8:

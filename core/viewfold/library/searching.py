@@ -20,6 +20,7 @@ from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
 
 _DAYS_TO_KEEP_PASTED_PICTURES = 30
+_NEEDS = dict.fromkeys(("mac", "gem", "rmac"), stages.POOLED) | {"objects-cnn": stages.SALIENT}
 
 
 class Searching(Collecting):
@@ -64,14 +65,12 @@ class Searching(Collecting):
         return Results(tuple(hits), tuple(notes))
 
     def _supply(self, method: str, job: Job) -> None:
-        """The pooled ResNet vectors are no part of the default index, and are made when a method first needs them."""
-        if method in ("mac", "gem", "rmac"):
-            epoch, absent = self._storage.shelves[stages.POOLED].epoch(), self._absent()
+        """ResNet's vectors are no part of the default index, and are made when a method first needs them."""
+        if kind := _NEEDS.get(method):
+            epoch, absent = self._storage.shelves[kind].epoch(), self._absent()
             completed = roots.completed(self._catalogue)
-            if behind := [
-                root for root in completed.keys() - absent.keys() if completed[root].get(stages.POOLED) != epoch
-            ]:
-                self._once(*INDEXER, "run", behind, [stages.POOLED], job=job)
+            if behind := [root for root in completed.keys() - absent.keys() if completed[root].get(kind) != epoch]:
+                self._once(*INDEXER, "run", behind, [stages.POOLED, stages.SALIENT], job=job)
 
     def refreshed(self, results: Results, scope: Scope = ON_SHOW) -> Results:
         """The same hits with their photos as they are now, less any that have left `scope`."""
@@ -85,7 +84,7 @@ class Searching(Collecting):
         """For each content, its first path that is online, and its others."""
         found: dict[int | None, list[Photo]] = defaultdict(list)
         photos = browse.photos(self._catalogue, absent, scope, only=("files.content", contents))
-        for photo in sorted(photos, key=lambda photo: photo.state != "ok"):
+        for photo in sorted(photos, key=lambda photo: (photo.state != "ok", len(photo.name))):
             found[photo.content].append(photo)
         return {content: (first, tuple(other.path for other in rest)) for content, (first, *rest) in found.items()}
 

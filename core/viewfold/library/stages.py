@@ -12,6 +12,8 @@ PATCHES = "patches-1"
 SIGLIP = "siglip-base-1"
 SIFT = "rootsift-1"
 POOLED = "resnet50-pooled-1"
+SALIENT = "resnet50-salient-1"
+PEAKS = "resnet50-peaks-1"
 DEEP_RESNET = "resnet50-regions-1"
 DEEP_VGG = "vgg16-regions-1"
 SCENE_MAP = "scene-map-1"  # Its key is a hash of the scene's contents.
@@ -22,12 +24,13 @@ STAGES: dict[Stage, tuple[str, ...]] = {
     "full": (THUMBNAIL, DINOV2, PATCHES, SIGLIP, SIFT),
 }
 KINDS = STAGES["full"]
-ON_DEMAND = (POOLED, DEEP_RESNET, DEEP_VGG, SCENE_MAP)
+ON_DEMAND = (POOLED, SALIENT, PEAKS, DEEP_RESNET, DEEP_VGG, SCENE_MAP)
 NETWORK_OF = {
     DINOV2: "dinov2",
     PATCHES: "dinov2",
     SIGLIP: "siglip",
     POOLED: "resnet50",
+    SALIENT: "resnet50",
     DEEP_RESNET: "resnet50-middle",
     DEEP_VGG: "vgg16",
 }

@@ -1,6 +1,7 @@
 """Which weights each network uses, and how to get them: a chosen folder, the cache, then the hub."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,7 @@ SIGLIP_TEXT = Network("siglip-text", "SigLIP-B text", _SIGLIP)
 RESNET = Network("resnet50", "ResNet-50", _RESNET)
 RESNET_MIDDLE = Network("resnet50-middle", "ResNet-50 stage 3", _RESNET)
 VGG = Network("vgg16", "VGG16", _VGG)
+CLASSIFIER = _RESNET.repository
 CONVOLUTIONAL = (RESNET, RESNET_MIDDLE, VGG)
 NETWORKS = {network.name: network for network in (DINOV2, SIGLIP, SIGLIP_TEXT, *CONVOLUTIONAL)}
 
@@ -78,6 +80,21 @@ def locate(network: Network, file: str, settings: Settings) -> Path | None:
 
 def obtain(network: Network, file: str, settings: Settings, job: Job) -> Path:
     return locate(network, file, settings) or _download(network, file, job)
+
+
+def obtain_classifier(name: str, settings: Settings, job: Job) -> Path:
+    """The folder of a classifier, which is `name` itself, or a repository's in the models folder or the cache."""
+    if name != CLASSIFIER and Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise ModelError(f"{name!r} is neither a folder nor a name such as {CLASSIFIER}")
+    network = RESNET if name == CLASSIFIER else Network(name, name, Model(name, "main", ""))
+    folders = {
+        obtain(network, file, settings, job).parent for file in ("config.json", "preprocessor_config.json", WEIGHTS)
+    }
+    if len(folders) > 1:
+        raise ModelError(f"The folder of {name} must hold config.json, preprocessor_config.json and {WEIGHTS}")
+    return folders.pop()
 
 
 def verify(network: Network, weights: Path) -> None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from viewfold.boxes import parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.photos import facts
 from viewfold.store import browse, files, roots, user_data
@@ -31,6 +32,8 @@ def export(catalogue: Database) -> dict[str, Any]:
             entries[found.id]["paths"].append(found.location)
             if found.hidden and "hidden" not in entries[found.id]:
                 entries[found.id]["hidden_paths"].append(found.location)
+        for photo, box, kind, value in catalogue.rows("SELECT photo, box, kind, value FROM object_marks"):
+            entries[photo]["objects"].append({"box": json.loads(box), "mark": kind, "value": value})
         for photo, name in catalogue.rows("SELECT photo, name FROM scene_names"):
             entries[photo]["scenes"].append(name)
         for photo, name, present in catalogue.rows("SELECT photo, name, present FROM tags"):
@@ -83,6 +86,12 @@ def _merge_photo(catalogue: Database, entry: dict[str, Any]) -> None:
         user_data.rate(catalogue, entry["rating"], [photo])
     for name in _items(entry, "scenes", str):
         user_data.name_scene(catalogue, [photo], None, name)
+    for mark in _items(entry, "objects", dict):
+        if mark.get("mark") not in ("name", "merged", "dismissed"):
+            raise ViewfoldError('an object\'s "mark" must be "name", "merged" or "dismissed"')
+        user_data.mark_object(
+            catalogue, photo, parse_box(mark.get("box")), mark["mark"], facts.text(mark.get("value")) or ""
+        )
     if entry.get("hidden") is True:
         user_data.hide(catalogue, [photo])
     for path in _items(entry, "hidden_paths", str):

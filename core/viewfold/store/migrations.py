@@ -88,6 +88,13 @@ CREATE TABLE scene_names (
     name TEXT NOT NULL,
     PRIMARY KEY (photo, name)
 ) WITHOUT ROWID;
+CREATE TABLE object_marks (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    box TEXT NOT NULL,  -- JSON, in fractions
+    kind TEXT NOT NULL CHECK (kind IN ('name', 'merged', 'dismissed')),
+    value TEXT NOT NULL,
+    PRIMARY KEY (photo, box, kind)
+) WITHOUT ROWID;
 CREATE TABLE scans (latest INTEGER NOT NULL);
 INSERT INTO scans VALUES (0)
 """

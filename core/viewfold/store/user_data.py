@@ -1,6 +1,7 @@
 """Tags, ratings, albums, and what else the user decides. They belong to photos, not paths."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Sequence
 
 from viewfold.errors import ViewfoldError
 from viewfold.photos import facts
@@ -8,7 +9,7 @@ from viewfold.store.database import Database
 
 LONGEST_NAME = 200
 _COLUMNS = ("rating", "hidden", "lat", "lon", "place", "unplaced")
-_TABLES = {"tags": "name, present", "album_photos": "album", "scene_names": "name"}
+_TABLES = {"tags": "name, present", "album_photos": "album", "scene_names": "name", "object_marks": "box, kind, value"}
 HAS_ANY = "({})".format(
     " OR ".join(
         [f"photos.{column} IS NOT NULL" for column in _COLUMNS]
@@ -139,6 +140,19 @@ def name_scene(catalogue: Database, photos: Collection[int], old: str | None, ne
         if new is not None:
             name = clean_name(new, "A scene")
             catalogue.many("INSERT OR IGNORE INTO scene_names VALUES (?, ?)", [(photo, name) for photo in photos])
+
+
+def mark_object(catalogue: Database, photo: int, box: Sequence[float], kind: str | None, value: str | None) -> None:
+    """Replace the marks of this `kind` around the middle of `box`, or with None clear them all."""
+    catalogue.rows(
+        """DELETE FROM object_marks WHERE photo = ? AND kind = coalesce(?, kind)
+        AND ? BETWEEN json_extract(box, '$[0]') AND json_extract(box, '$[2]')
+        AND ? BETWEEN json_extract(box, '$[1]') AND json_extract(box, '$[3]')""",
+        (photo, kind, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2),
+    )
+    if kind:
+        rounded = json.dumps([round(number, 4) for number in box])
+        catalogue.rows("INSERT OR REPLACE INTO object_marks VALUES (?, ?, ?, ?)", (photo, rounded, kind, value))
 
 
 def inherit(catalogue: Database, heir: int, photo: int) -> None:

@@ -82,15 +82,23 @@ class _Process:
 class Worker:
     """A service object in a process of its own, started by the first call and again after a crash.
 
-    `service` is "module:Class", built there from `arguments`. It serves `threads` calls at once.
+    `service` is "module:Class", built there from `arguments`. It serves `threads` calls at once,
+    and with `idle` it is stopped after so many seconds without one.
     """
 
     def __init__(
-        self, name: str, service: str, *arguments: object, threads: int = 1, environment: Mapping[str, str] = {}
+        self,
+        name: str,
+        service: str,
+        *arguments: object,
+        threads: int = 1,
+        environment: Mapping[str, str] = {},
+        idle: float | None = None,
     ) -> None:
         self._name, self._greeting, self._environment = name, (service, arguments, threads), environment
         self._process: _Process | None = None
         self._closed = False
+        self._idle, self._used = idle, 0.0
         self._starting = threading.Lock()
         self._numbers = itertools.count()
 
@@ -101,6 +109,9 @@ class Worker:
             if self._process is None or self._process.ended:
                 self._process = _Process(self._environment)
                 self._process.send(self._greeting)
+                if self._idle:
+                    threading.Thread(target=self._retire, args=(self._process, self._idle), daemon=True).start()
+            self._used = time.monotonic()
             return self._process
 
     def call(self, method: str, *arguments: object, job: Job | None = None, timeout: float | None = None) -> Any:
@@ -130,6 +141,7 @@ class Worker:
             process.kill()
             raise WorkerError(f"The {self._name} did not finish in {timeout:g} seconds")
         finally:
+            self._used = time.monotonic()
             del process.waiting[number]
 
     def close(self) -> None:
@@ -137,6 +149,13 @@ class Worker:
             self._closed = True
         if self._process:
             self._process.kill()
+
+    def _retire(self, process: _Process, idle: float) -> None:
+        while not process.ended:
+            time.sleep(min(idle / 4, 1))
+            with self._starting:
+                if not process.waiting and time.monotonic() - self._used > idle:
+                    process.kill()
 
     def __enter__(self) -> "Worker":
         return self

@@ -30,9 +30,9 @@ def test_the_mixture_finds_its_own_size(seed, neighbours):
 
 def test_one_iteration_against_the_formulas():
     points = modes(np.random.default_rng(0))[1][::8]
-    start = Mixture(np.array([0.5, 0.3, 0.2]), np.float32([[0, 5], [15, 5], [30, 5]]), np.array([20.0, 30, 25]))
+    start = Mixture(np.array([0.5, 0.3, 0.2]), np.float32([[0, 5], [15, 5], [30, 5]]), np.array([[20.0], [30], [25]]))
     shares = np.stack(
-        [w * multivariate_normal(m, v).pdf(points) for w, m, v in zip(*vars(start).values(), strict=True)], 1
+        [w * multivariate_normal(m, v[0]).pdf(points) for w, m, v in zip(*vars(start).values(), strict=True)], 1
     )
     shares /= shares.sum(1, keepdims=True)
     for neighbours in (None, 3):
@@ -42,14 +42,14 @@ def test_one_iteration_against_the_formulas():
             squares, trust = np.square(points - mean).sum(1), 0.8 * share[inner].sum() / share.sum()
             spreads = [np.average(squares[part], weights=share[part]) for part in (inner, ~inner)]
             expected = (share.mean(), *mean, (trust * spreads[0] + (1 - trust) * spreads[1]) / 2)
-            assert (found.weights[j], *found.means[j], found.variances[j]) == pytest.approx(expected, rel=1e-4)
+            assert (found.weights[j], *found.means[j], *found.variances[j]) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize(("distance", "kept"), [(0, False), (0.89, False), (0.9, True)])
 def test_the_purge_by_hand(distance, kept):
     """Two equal unit Gaussians have ρ = 1 / (1 + exp(-d²/4)), which is 0.55 at d = 0.896."""
     means, both = np.float32([[0, 0], [distance, 0]]), np.arange(2)
-    assert purge(np.full(2, 0.5), means, np.ones(2), both, np.tile(both, (2, 1)), 0.55).tolist() == [True, kept]
+    assert purge(np.full(2, 0.5), means, np.ones((2, 1)), both, np.tile(both, (2, 1)), 0.55).tolist() == [True, kept]
 
 
 def test_k_means_by_hand():

@@ -12,6 +12,7 @@ from viewfold.graph.knn import mutual_graph
 from viewfold.library import spaces, stages, words
 from viewfold.library.links import Cluster, Links
 from viewfold.library.neighbourhoods import Neighbourhoods
+from viewfold.library.region_graph import TOKENS, RegionGraph, Source
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
 from viewfold.progress import Job
@@ -42,8 +43,6 @@ class Corpus:
 
     def kinds(self) -> set[str]:
         """The kinds of record that some photo has."""
-        if not len(self.universe.contents) and not self.universe.unhashed:
-            raise ViewfoldError("The library is empty: index a folder of photos first")
         return {kind for kind in stages.KINDS if self.storage.shelves[kind].latest()} - {
             space.recipe.kind for space in self.spaces.values() if not len(space.contents)
         }
@@ -105,6 +104,15 @@ class Corpus:
         self.links.refresh()
         contents = self.universe.contents[self.universe.allowed(scope)]
         return self.kept("clusters", (scope, self.links.version), lambda: self.links.clusters(contents))
+
+    def regions(self, source: Source, building: Job | None = None) -> RegionGraph:
+        """The indexer keeps the default graph. Another is brought up to date by the job that is `building`."""
+        graph: RegionGraph = self.lasting.setdefault(source.name, RegionGraph(source, self.storage))
+        if building and source is not TOKENS:
+            latest = self.storage.shelves[source.kinds[0]].latest()
+            self.kept(f"regions {source.name}", latest, lambda: graph.rebuild(building))
+        graph.refresh()
+        return graph
 
     def kept(self, name: str, settings: Hashable, build: Callable[[], T]) -> T:
         """`build()`, remembered until the library or the `settings` change."""

@@ -11,8 +11,8 @@ from viewfold.features.regions import reduce_regions
 from viewfold.graph import spectral
 from viewfold.graph.filter import Graph, diffuse, normalized
 from viewfold.graph.knn import find_neighbours, mutual_graph
-from viewfold.library import spaces, stages, words
-from viewfold.library.search import default, geometry, scenes
+from viewfold.library import region_graph, spaces, stages, words
+from viewfold.library.search import default, geometry, objects, scenes
 from viewfold.library.search.request import Ranking, Request
 from viewfold.library.universe import on_photos, on_rows
 from viewfold.ranking import manifold
@@ -142,6 +142,8 @@ METHODS: dict[str, Method] = {
     "dsm": functools.partial(_deep, stages.DEEP_RESNET),
     "dsm-vgg": functools.partial(_deep, stages.DEEP_VGG),
     "scenes": lambda request: scenes.rank(request, _spatial(False, request)),
+    "objects": functools.partial(objects.rank, region_graph.TOKENS),
+    "objects-cnn": functools.partial(objects.rank, region_graph.CNN),
     "aqe": _expanded,
     **{solver: functools.partial(_filtered, solver) for solver in ("diffusion", "fsr", "hybrid")},
     "regional": functools.partial(_by_regions, "matching"),

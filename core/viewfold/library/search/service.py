@@ -102,7 +102,9 @@ class Searcher:
 
     def _rank(self, request: Request, count: int) -> tuple[Ranking, Int64]:
         """Photos marked right come first, and those marked wrong are left out, whatever the method."""
-        query, method = request.query, request.options.method
+        query, method, universe = request.query, request.options.method, request.corpus.universe
+        if not len(universe.contents) and not universe.unhashed:
+            raise ViewfoldError("The library is empty: index a folder of photos first")
         if query.text and method not in ("auto", "siglip"):
             raise ViewfoldError(f"The method {method} searches by photos, not by words")
         ranking = METHODS["auto" if query.text else method](request)

@@ -1,0 +1,116 @@
+"""Feature and object saliency (Siméoni et al. 2018; thesis chapter 12): as written on a CNN, and on DINOv2's tokens."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csgraph
+
+from viewfold.arrays import Array, Float32, Int64, normalize, top, unpack_bits
+from viewfold.compiled import kernel
+from viewfold.discovery.kvq import gram
+from viewfold.features.frames import Features
+from viewfold.graph.filter import Graph, diffuse, normalized
+
+_ON_THE_BORDER = 12  # tokens
+
+
+def crow_saliency(activations: Array) -> Float32:
+    """(12.1) and (12.2) on non-negative `activations` (rows, columns, c), normalised as in CroW."""
+    rates = (activations > 0).mean((0, 1)) + 1e-6
+    weighted = activations @ -np.log(rates / rates.sum())
+    return np.sqrt(normalize(weighted.ravel())).reshape(weighted.shape)
+
+
+def tokens_of(patches: Features) -> Float32:
+    """Unit vectors (rows, columns, d) from stored bits."""
+    return normalize(unpack_bits(patches.descriptors) - np.float32(0.5)).reshape(*map(int, patches.size[::-1]), -1)
+
+
+def token_saliency(tokens: Float32) -> Float32:
+    """From 0 to about 1. Tokens have signs and no sparsity to weigh, so what is discriminative is what is unlike
+    the rest of the photo, and unlike its border, where sky, grass and tables run out of the frame."""
+    flat, border = tokens.reshape(-1, tokens.shape[-1]), np.ones(tokens.shape[:2], bool)
+    border[1:-1, 1:-1] = False
+    like_border = np.sort(flat @ tokens[border].T)[:, -_ON_THE_BORDER:].mean(1)
+    unlike = -like_border - flat @ flat.mean(0)
+    return np.asarray(unlike - unlike.min(), np.float32).reshape(border.shape)
+
+
+def centrality(adjacency: Graph, alpha: float = 0.99) -> Float32:
+    """Katz centrality (12.8), times 1 - α."""
+    return diffuse(normalized(adjacency), np.ones(adjacency.shape[0], np.float32), alpha=alpha, iterations=60)
+
+
+def patch_maxima(activations: Array) -> Array:
+    """MAC over the three by three cells around each."""
+    return np.asarray(ndimage.maximum_filter(activations, (3, 3, 1), mode="nearest"))
+
+
+def object_saliency(feature: Float32, similarities: Array, merits: Array, neighbours: int = 50) -> Float32:
+    """(12.9), from each cell's `similarities` (cells, n) to the regions, whose `merits` are f³ z."""
+    nearest = np.array([top(row, neighbours) for row in similarities])
+    votes = (np.take_along_axis(similarities, nearest, 1).clip(0) ** 3 * merits[nearest]).sum(1)
+    return np.asarray(feature**2 * votes.reshape(feature.shape), np.float32)
+
+
+def recurrence(tokens: Float32, others: Sequence[Float32]) -> tuple[Float32, Int64]:
+    """For each of `others`, each token's best cosine in it and where that is: both (k, rows, columns)."""
+    cosines = [tokens @ other.reshape(-1, other.shape[-1]).T for other in others]
+    shape = (len(others), *tokens.shape[:2])
+    return np.array([c.max(2) for c in cosines], np.float32).reshape(shape), np.array(
+        [c.argmax(2) for c in cosines], np.int64
+    ).reshape(shape)
+
+
+def token_object_saliency(feature: Float32, cosines: Float32, weights: Array, support: Array | None = None) -> Float32:
+    """(12.9) with a token's best match in each neighbouring region's photo for s, and `weights` (k,) for f z.
+
+    `support` is a coarse second opinion on the same grid. Factors are put on one scale before they multiply.
+    """
+
+    def standard(values: Array) -> Array:
+        return np.asarray((values - values.mean()) / (values.std() + 1e-6))
+
+    votes = np.tensordot(weights, cosines, 1) / max(float(weights.sum()), 1e-9)
+    logs = standard(votes) + 0.8 * standard(feature) + (0 if support is None else 0.6 * standard(support))
+    return np.asarray(votes.mean() * np.exp(0.5 * ndimage.gaussian_filter(logs, 0.7, mode="nearest")), np.float32).clip(
+        0
+    )
+
+
+def communities(adjacency: Graph, merits: Array, sweeps: int = 8) -> Int64:
+    """A label for each node. From the most central down, each takes the label that its edges weigh most."""
+    return _spread_labels(
+        adjacency.indptr, adjacency.indices, adjacency.data, np.argsort(-merits, kind="stable"), sweeps
+    )
+
+
+def join_alike(labels: Int64, adjacency: Graph, vectors: Float32, least: float) -> Int64:
+    """Join communities that touch and whose mean `vectors` have a cosine of `least`.
+
+    A thing with hundreds of sightings falls into several communities, since each node has few edges.
+    """
+    edges, nodes = adjacency.tocoo(), np.arange(len(labels))
+    pairs = np.unique(np.column_stack([labels[edges.row], labels[edges.col]]), axis=0)
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    means = normalize(Graph((np.ones(len(labels), np.float32), (labels, nodes)), (len(labels),) * 2) @ vectors)
+    alike = np.einsum("ij,ij->i", means[pairs[:, 0]], means[pairs[:, 1]]) >= least
+    return np.asarray(csgraph.connected_components(gram(len(labels), pairs[alike]))[1][labels], np.int64)
+
+
+@kernel
+def _spread_labels(starts: Array, targets: Array, weights: Array, order: Int64, sweeps: int) -> Int64:
+    labels, votes = np.arange(len(order)), np.zeros(len(order))
+    for _ in range(sweeps):
+        for node in order:
+            best = labels[node]
+            for edge in range(starts[node], starts[node + 1]):
+                label = labels[targets[edge]]
+                votes[label] += weights[edge]
+                if votes[label] > votes[best]:
+                    best = label
+            for edge in range(starts[node], starts[node + 1]):
+                votes[labels[targets[edge]]] = 0
+            labels[node] = best
+    return labels

@@ -1,0 +1,63 @@
+"""Objects, as the caller sees them."""
+
+import uuid
+from collections.abc import Iterable
+
+from viewfold.errors import ViewfoldError
+from viewfold.library.annotating import Annotating
+from viewfold.library.browsing import real_scope
+from viewfold.library.searching import Searching
+from viewfold.library.sightings import Sighting, Thing
+from viewfold.progress import Job
+from viewfold.store import user_data
+from viewfold.store.browse import ON_SHOW, Photo, Scope
+
+
+class Discovering(Searching, Annotating):
+    def objects(
+        self, scope: Scope = ON_SHOW, *, photo: Photo | None = None, dismissed: bool = False, job: Job | None = None
+    ) -> list[Thing]:
+        """What recurs in three photos or more of `scope`, the named and then the most notable first.
+
+        With `photo`, only those in it. With `dismissed`, only those that the user dismissed.
+        """
+        found = self._explore(
+            "objects.objects", scope := real_scope(scope), photo and (photo.content or 0), dismissed, job=job
+        )
+        return [
+            Thing(tuple(Sighting(photo, tuple(boxes[photo.content])) for photo in photos), name, dismissed)
+            for (boxes, name), photos in zip(found, self._photos_of((boxes for boxes, _ in found), scope), strict=True)
+            if photos
+        ]
+
+    def name_object(self, thing: Thing, name: str) -> None:
+        """Its photos get the name as a tag, in place of any former name. Objects of one name are one object."""
+        name = user_data.clean_name(name, "An object")
+        with self._editing(thing.photos):
+            if thing.name:
+                self.remove_tag(thing.name, thing.photos)
+            self.add_tag(name, thing.photos)
+            self._mark([thing], "name", name)
+
+    def merge_objects(self, things: Iterable[Thing]) -> None:
+        """The first name among them becomes that of all."""
+        if len(given := list(things)) < 2:
+            raise ViewfoldError("Merging takes two objects or more")
+        with self._editing([photo for thing in given for photo in thing.photos]):
+            self._mark(given, "merged", uuid.uuid4().hex)
+            for name in [thing.name for thing in given if thing.name][:1]:
+                for thing in given:
+                    self.name_object(thing, name)
+
+    def dismiss_objects(self, things: Iterable[Thing]) -> None:
+        self._mark(list(things), "dismissed", "")
+
+    def reset_objects(self, things: Iterable[Thing]) -> None:
+        """Undo naming, merging and dismissing. Tags stay."""
+        self._mark(list(things), None, None)
+
+    def _mark(self, things: list[Thing], kind: str | None, value: str | None) -> None:
+        with self._editing([photo for thing in things for photo in thing.photos]):
+            for sighting in (sighting for thing in things for sighting in thing.sightings):
+                with self._editing(sighting.photo) as (photo,):
+                    user_data.mark_object(self._catalogue, photo, sighting.crop, kind, value)

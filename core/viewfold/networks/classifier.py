@@ -1,0 +1,69 @@
+"""An image classifier that takes pixels in [0, 1], loaded from safetensors without running any code of its own."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from viewfold.errors import ModelError
+from viewfold.networks.inputs import IMAGENET
+
+
+class Classifier(nn.Module):
+    """(n, 3, height, width) to logits. `side` is the size that it was trained at."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, model: Any, preprocessing: dict[str, Any]) -> None:
+        super().__init__()
+        self.model, self.labels = model, [str(model.config.id2label[n]) for n in range(model.config.num_labels)]
+        size = (
+            getattr(model.config, "image_size", None)
+            or preprocessing.get("crop_size")
+            or preprocessing.get("size", 224)
+        )
+        self.side = int(min(size.values()) if isinstance(size, dict) else size[0] if isinstance(size, list) else size)
+        for name, key, usual in zip(("mean", "deviation"), ("image_mean", "image_std"), IMAGENET, strict=True):
+            values = preprocessing.get(key, usual) if preprocessing.get("do_normalize", True) else float(name != "mean")
+            self.register_buffer(name, torch.tensor(values).reshape(-1, 1, 1))
+        self.eval().requires_grad_(False)
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        return ((pixels - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        logits: Tensor = self.model(self.scaled(pixels)).logits
+        return logits
+
+
+def load_classifier(folder: Path) -> Classifier:
+    import transformers
+
+    transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        model, report = transformers.AutoModelForImageClassification.from_pretrained(
+            folder,
+            use_safetensors=True,
+            trust_remote_code=False,
+            local_files_only=True,
+            output_loading_info=True,
+            dtype=torch.float32,
+        )
+        preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
+        raise ModelError(f"{folder} holds no image classifier: {str(error).strip().splitlines()[0]}") from None
+    if report["missing_keys"]:
+        raise ModelError(f"{folder} holds no image classifier: it has no weights for {min(report['missing_keys'])}")
+    _fold_norms(model.eval())
+    return Classifier(model, preprocessing).to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def _fold_norms(model: nn.Module) -> None:
+    """transformers' convolutional blocks name these two alike. Folding them spares a pass each way."""
+    for block in list(model.modules()):
+        convolution, norm = getattr(block, "convolution", None), getattr(block, "normalization", None)
+        if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            block.convolution, block.normalization = nn.utils.fuse_conv_bn_eval(convolution, norm), nn.Identity()

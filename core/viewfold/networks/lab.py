@@ -1,0 +1,82 @@
+"""The lab worker: whatever needs gradients. Pixels come and go as bytes (height, width, 3)."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from viewfold.arrays import Array, UInt8
+from viewfold.errors import ModelError
+from viewfold.networks import inputs, insight, models
+from viewfold.networks.classifier import Classifier, load_classifier
+from viewfold.networks.torch_service import TorchService
+from viewfold.progress import Job, Progress
+from viewfold.settings import Settings
+
+_PEAK_PIXELS = 37_000
+
+
+class Lab:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._loaded = settings, dict[str, Classifier]()
+        found = None if settings.device == "cpu" else TorchService().accelerator()
+        if settings.device not in ("auto", "cpu", found):
+            raise ModelError(f"The device {settings.device} was asked for, but torch cannot use one here")
+        self.device = found or "cpu"
+        torch.set_num_threads(settings.cores)
+        torch.backends.cudnn.allow_tf32 = False  # A verdict on the GPU must hold anywhere.
+
+    def labels(self, name: str, *, job: Job) -> list[str]:
+        return self.classifier(name, job).labels
+
+    def class_saliency(self, pixels: UInt8, label: int | None, method: str, *, job: Job) -> tuple[Array, int, Array]:
+        """The map, its class, and every class's probability."""
+        network, image = self.classifier(models.CLASSIFIER, job), self.tensor(pixels[None])
+        probabilities = network(image)[0].softmax(0)
+        label = int(probabilities.argmax()) if label is None else label
+        return insight.class_saliency(network, image, label, method).cpu().numpy(), label, probabilities.cpu().numpy()
+
+    def activations(self, pixels: UInt8, layer: int, *, job: Job) -> Array:
+        """(channels, rows, columns)."""
+        found = insight.activations(self.classifier(models.CLASSIFIER, job), self.tensor(pixels[None]), layer + 1)
+        return found[-1][0].half().cpu().numpy()
+
+    def peaks(self, thumbnails: list[bytes], *, job: Job) -> list[bytes]:
+        """For each, every channel's maximum in float16, and then its x and y in 256ths."""
+        network, records = self.classifier(models.CLASSIFIER, job), []
+        for thumbnail in thumbnails:
+            pixels = inputs.for_cnn(Image.open(io.BytesIO(thumbnail)).convert("RGB"), _PEAK_PIXELS)
+            values, places = [], []
+            for layer in insight.activations(network, self.tensor(pixels[None])):
+                (best, cell), (rows, columns) = layer[0].flatten(1).max(1), layer.shape[2:]
+                values.append(best)
+                places.append(torch.stack([(cell % columns + 0.5) / columns, (cell // columns + 0.5) / rows], 1))
+            records.append(
+                torch.cat(values).half().cpu().numpy().tobytes()
+                + (256 * torch.cat(places)).byte().cpu().numpy().tobytes()
+            )
+        return records
+
+    def maximise(self, layer: int | None, unit: int, steps: int, *, job: Job) -> UInt8:
+        for step, image in enumerate(insight.maximise(self.classifier(models.CLASSIFIER, job), layer, unit, steps), 1):
+            job.check()
+            job.report(Progress("Drawing", step, steps, lane="lab", preview=(pixels := self.pixels(image[None])[0])))
+        return pixels  # type: ignore[no-any-return]
+
+    def classifier(self, name: str, job: Job) -> Classifier:
+        if name not in self._loaded:
+            folder: Path = models.obtain_classifier(name, self._settings, job)
+            self._loaded[name] = load_classifier(folder).to(self.device)
+        return self._loaded[name]
+
+    def tensor(self, pixels: UInt8) -> Tensor:
+        return torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) / 255
+
+    @staticmethod
+    def pixels(images: Tensor) -> UInt8:
+        return np.ascontiguousarray(
+            (255 * images.detach()).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
+        )

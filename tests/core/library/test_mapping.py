@@ -1,0 +1,103 @@
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+
+from gestures import stems
+from samples import AWKWARD, command, gps, sample, view_of, write
+from viewfold import Scope, ViewfoldError
+from viewfold.library.findings import Trip, period
+from viewfold.library.gazetteer import Gazetteer
+
+
+def test_a_city_has_its_districts_and_the_ocean_has_no_name(library):
+    positions = [(48.858, 2.294), (51.5, -0.124), (40.75, -73.99), (43.467, 11.88), (-30, -30), (90, 0)]
+    names = ["Paris, France", "London, United Kingdom", "New York City, United States", "Arezzo, Italy", None, None]
+    assert Gazetteer(library.settings.cache).names(positions) == names
+
+
+def test_places_filter_and_are_searched_as_people_type_them(travelled):
+    assert travelled.places() == {"Rome, Italy": 3, "Florence, Italy": 1, "Malmö, Sweden": 1}
+    for name, photos in (("MALMO", 2), ("italy", 4), ("rome,italy", 3), ("Atlantis", 0), ("%", 0)):
+        assert len(travelled.photos(Scope(place=name))) == photos
+    assert len(command(travelled.folder, "list", "--place", "Malmö")[0]) == 2
+    assert travelled.search(text="a cat in Florence")[0].photo.name == AWKWARD
+    assert travelled.search(text="a cat in a hat")[0].photo.name.startswith("cat")
+
+
+def test_locating_uses_neither_the_photos_tag_nor_its_entry(travelled, travels, tmp_path):
+    travelled.add_tag("espresso", travels / "rome/cafe0.jpg")
+    liar = write(tmp_path / "liar.jpg", view_of("coffee", 0.6), gps=gps(10, 10))
+    stranger = write(tmp_path / "stranger.jpg", sample("motorcycle_left"), gps=gps(10, 10))
+    (found, unknown, alone), _ = command(travelled.folder, "locate", liar, stranger, travels / "rome" / AWKWARD)
+    assert (found["lat"], found["lon"]) == pytest.approx((41.9001, 12.5), abs=1e-4)
+    assert (found["place"], found["tags"], len(found["evidence"])) == ("Rome, Italy", ["espresso"], 3)
+    assert found["wikipedia"].endswith("Rome%2C%20Italy")
+    assert 25 <= found["radius_m"] < 60
+    assert (unknown["lat"], alone["lat"]) == (None, None)
+    assert travelled.locate(liar, Scope(place="Sweden")) is None
+    with pytest.raises(ViewfoldError, match="nowhere"):
+        travelled.locate(tmp_path / "nowhere.jpg")
+
+
+def test_estimates_are_apart_until_accepted_and_never_feed_others(travelled, travels, tmp_path):
+    bare, found = travels / "rome/no-gps.jpg", {each.image.stem: each for each in travelled.estimates()}
+    assert (found.keys(), travelled.photo(bare).lat) == ({"no-gps", "cat-small"}, None)
+    travelled.accept_places([found["no-gps"]])
+    photo = travelled.photo(bare)
+    assert (photo.lat, photo.estimated, photo.place) == (found["no-gps"].lat, True, "Rome, Italy")
+    assert "no-gps" not in stems(travelled.locate(travels / "rome/cafe0.jpg").evidence)
+    command(travelled.folder, "places", "estimates", "--remove")
+    assert travelled.estimates() == []
+    travelled.export_user_data(tmp_path / "data.json")
+    travelled.remove_places(bare)
+    assert travelled.photo(bare).lat is None
+    travelled.import_user_data(tmp_path / "data.json")
+    assert travelled.photo(bare) == photo
+
+
+def test_markers_split_with_zoom_and_only_those_in_view_are_sent(travelled):
+    far, near = travelled.map_part((-80, -180, 80, 180), 2), travelled.map_part((41, 372, 44, 373), 9)
+    assert sorted((marker.estimate, marker.count) for marker in far.markers) == [(False, 5), (True, 2)]
+    assert [(marker.count, round(marker.lon, 1)) for marker in near.markers] == [(3, 372.5), (1, 372.5)]
+    assert near.towns[0][0] == "Rome"
+    assert far.markers[0].photo.name.startswith("cafe")  # the most photographed scene
+    assert set(stems(travelled.photos_at(near.markers[0].key))) == {"cafe0", "cafe1", "cafe2"}
+
+
+def test_a_trip_and_its_exports(travelled, tmp_path):
+    (trip,) = travelled.trips()
+    assert (trip.name, len(trip.photos)) == ("Rome, Florence · 3 – 5 May 2019", 4)
+    assert trip.metres == pytest.approx(231_600, rel=0.01)
+    for ending in ("gpx", "GeoJSON", "html"):
+        command(travelled.folder, "trips", 1, "--out", tmp_path / f"trip.{ending}")
+    points = ElementTree.parse(tmp_path / "trip.gpx").findall(".//{*}trkpt")
+    assert (points[-1].get("lat"), points[-1].findtext("{*}name")) == ("43.7700000", AWKWARD)
+    assert json.loads((tmp_path / "trip.GeoJSON").read_bytes())["features"][1]["geometry"]["coordinates"] == [
+        12.5,
+        41.9,
+    ]
+    page = (tmp_path / "trip.html").read_text("utf-8")
+    assert "<img src=x" not in page
+    assert str(trip.photos[0].path.parent) not in page
+    assert "not as .kml" in command(travelled.folder, "trips", 1, "--out", tmp_path / "a.kml", status=1)[1]
+    assert "no trip 2" in command(travelled.folder, "trips", 2, status=1)[1]
+
+
+def test_exports_across_the_date_line_and_time_zones(travelled, tmp_path):
+    photo = replace(travelled.photos()[0], taken="2020-01-01T01:00:00", utc_offset="+12:00")
+    trip = Trip((replace(photo, lat=0, lon=179), replace(photo, lat=4, lon=-177)), 0)
+    for name in ("trip.geojson", "trip.gpx"):
+        travelled.export_trip(trip, tmp_path / name)
+    lines = json.loads((tmp_path / "trip.geojson").read_bytes())["features"][0]["geometry"]["coordinates"]
+    assert lines == [[[179, 0], [180, 1]], [[-180, 1], [-177, 4]]]
+    assert ElementTree.parse(tmp_path / "trip.gpx").findtext(".//{*}time") == "2019-12-31T13:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [("2019-05-03", "3 May 2019"), ("2019-06-01", "3 May – 1 Jun 2019"), ("2021-01-01", "May 2019 – Jan 2021")],
+)
+def test_periods(travelled, last, words):
+    assert period([replace(travelled.photos()[0], taken=day) for day in (last, "2019-05-03", None)]) == words
