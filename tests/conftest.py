@@ -97,6 +97,27 @@ def travelled(travels, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def pasted(tmp_path_factory):
+    """A cat's face and an astronaut's, each at four known boxes on other backgrounds. Never modified."""
+    folder, grounds = tmp_path_factory.mktemp("pasted") / "photos", ("brick", "grass", "gravel", "moon")
+    for name, crop in (("chelsea", (110, 40, 380, 290)), ("astronaut", (130, 20, 330, 220))):
+        for number, (ground, box) in enumerate(zip(grounds, samples.PASTED_AT, strict=True)):
+            photo = samples.sample(ground).resize((640, 480)).rotate(180 * (name == "chelsea"))
+            photo.paste(samples.sample(name).crop(crop).resize((220, 200)), box[:2])
+            samples.write(folder / f"{name}{number}.jpg", photo, taken=f"2020:01:0{4 - number} 12:00:00")
+    with Library(folder.parent / "library") as opened:
+        opened.index(folder)
+    return folder
+
+
+@pytest.fixture
+def discovered(pasted, tmp_path):
+    """A library of its own in which the `pasted` photos are fully indexed."""
+    with Library(shutil.copytree(pasted.parent / "library", tmp_path / "discovered")) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
 def reference_photos():
     if not (folder := os.environ.get("VIEWFOLD_TEST_PHOTOS")):
         pytest.skip("VIEWFOLD_TEST_PHOTOS does not name the reference photo sets")

@@ -16,6 +16,7 @@ NAMES = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle
 NAMES += ["camera.png", "coins.png", "brick.png", "hubble_deep_field.jpg"]
 VIEWFOLD = [sys.executable, "-m", "viewfold_app"]
 AWKWARD = "<img src=x onerror=\"document.title='run'\">`${1}`\\u0041{{2}}<!--<script>&.jpg"
+PASTED_AT = [(x, y, x + 220, y + 200) for x, y in ((40, 40), (380, 50), (60, 240), (370, 230))]
 _clock = itertools.count(1_700_000_000, 10)
 
 

@@ -30,6 +30,7 @@ _VIEWS = {
     "Scenes": "panorama-variant-outline",
     "Map": "map-outline",
     "Objects": "shape-outline",
+    "Tags": "tag-multiple-outline",
     "Match": "vector-line",
     "Ranking": "sort-variant",
     "Saliency": "fire",

@@ -11,7 +11,7 @@ import typer
 import viewfold
 from viewfold import ViewfoldError
 from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import folders, groups, inspect, photos, places, search, seeing
+from viewfold_app.cli import folders, groups, inspect, photos, places, search, seeing, tags
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -41,7 +41,8 @@ app.command()(seeing.saliency)
 app.command()(places.locate)
 app.command()(places.trips)
 app.add_typer(places.places, name="places")
-app.add_typer(photos.tags, name="tag")
+app.add_typer(tags.tags, name="tag")
+app.command()(tags.adapt)
 app.command()(photos.rate)
 app.add_typer(photos.albums, name="album")
 app.command()(photos.copy)

@@ -11,7 +11,6 @@ from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, Photos, emit, group, reporting
 from viewfold_app.words import count
 
-tags = group("Add, remove and list tags.")
 albums = group("Make and change albums.")
 data = group("Export and import tags, ratings, albums and folders.")
 _FIELDS = [field.name for field in dataclasses.fields(Photo) if field.name not in ("location", "content")]
@@ -66,27 +65,6 @@ def unhide(photos: Photos, library: LibraryOption = None, as_json: Json = False)
     """Show hidden photos again."""
     with Library(library) as opened:
         opened.unhide(photos)
-
-
-@tags.command("add")
-def add_tag(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
-    """Tag photos."""
-    with Library(library) as opened:
-        opened.add_tag(name, photos)
-
-
-@tags.command("remove")
-def remove_tag(name: str, photos: Photos, library: LibraryOption = None, as_json: Json = False) -> None:
-    """Take a tag off photos."""
-    with Library(library) as opened:
-        opened.remove_tag(name, photos)
-
-
-@tags.command("list")
-def list_tags(library: LibraryOption = None, as_json: Json = False) -> None:
-    """Show each tag and how many photos have it."""
-    with Library(library) as opened:
-        emit_counts(as_json, opened.tags())
 
 
 @albums.command("add")

@@ -10,7 +10,7 @@ from viewfold.arrays import Array, Float32, normalize
 @dataclass(frozen=True)
 class Whitening:
     mean: Float32  # (d,)
-    projection: Float32  # (d, k), orthogonal columns
+    projection: Float32  # (d, k)
 
     def project(self, vectors: Array) -> Float32:
         """Normalise, centre and project `vectors` (..., d)."""
@@ -22,8 +22,7 @@ class Whitening:
 
     def dual(self, direction: Float32) -> Float32:
         """The w (k,) for which `project(x) @ w` is the best estimate of `(x - mean) @ direction`."""
-        weights: Float32 = direction @ self.projection / np.square(self.projection).sum(0)
-        return weights
+        return np.asarray(np.linalg.solve(self.projection.T @ self.projection, direction @ self.projection), np.float32)
 
 
 def learn_whitening(vectors: Array, *, dimensions: int, power: float = 0.25, prior: float = 500) -> Whitening:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ from viewfold.library.base import LibraryBase, each
 from viewfold.library.decoders import naming
 from viewfold.library.queries import PathLike, absolute
 from viewfold.photos import names
-from viewfold.store import browse, exchange, files, identity, user_data
+from viewfold.store import browse, exchange, files, identity, tag_edits, user_data
 
 Photos = PathLike | Iterable[PathLike]
 
@@ -21,11 +22,22 @@ Photos = PathLike | Iterable[PathLike]
 class Annotating(LibraryBase):
     def add_tag(self, name: str, photos: Photos) -> None:
         with self._editing(photos) as ids:
-            user_data.add_tag(self._catalogue, name, ids)
+            tag_edits.add(self._catalogue, name, ids, present=True)
 
     def remove_tag(self, name: str, photos: Photos) -> None:
         with self._editing(photos) as ids:
             user_data.remove_tag(self._catalogue, name, ids)
+
+    def rename_tag(self, name: str, new_name: str) -> None:
+        """If `new_name` is a tag already, the two merge."""
+        tag_edits.rename(self._catalogue, name, new_name)
+
+    def delete_tag(self, name: str) -> None:
+        tag_edits.delete(self._catalogue, name)
+
+    def undo_tag_edit(self) -> str:
+        """Take back the latest adding, refusing, renaming or deleting of a tag, and say which it was."""
+        return tag_edits.undo(self._catalogue)
 
     def tags(self) -> dict[str, int]:
         """Each tag and keyword, with its number of photos."""
@@ -93,6 +105,8 @@ class Annotating(LibraryBase):
                 return
             with tempfile.TemporaryDirectory(prefix=".viewfold-", dir=path.parent) as scratch:
                 Path(scratch, "partial").write_bytes(data)
+                if path.exists():
+                    shutil.copymode(path, Path(scratch, "partial"))
                 Path(scratch, "partial").replace(path)
 
     def _holds(self, path: Path) -> bool:

@@ -12,13 +12,14 @@ from viewfold.errors import ViewfoldError
 from viewfold.library.decoders import Decoders
 from viewfold.library.queries import PathLike, absolute
 from viewfold.library.storage import Storage
+from viewfold.networks import provider
 from viewfold.photos import names, scan
 from viewfold.progress import Job
 from viewfold.settings import Settings, default_library
 from viewfold.store import browse, roots
 from viewfold.workers.client import Worker
 
-_SECONDS_FOR_A_DRIVE_TO_ANSWER, _SECONDS_FOR_TORCH_TO_IDLE = 5, 300
+_SECONDS_FOR_A_DRIVE_TO_ANSWER = 5
 
 
 class LibraryBase:
@@ -55,7 +56,7 @@ class LibraryBase:
         """Neither starts before its first call."""
         workers = (
             Worker("search worker", "viewfold.library.search.service:Searcher", self.folder, self.settings, threads=3),
-            Worker("torch worker", "viewfold.networks.lab:Lab", self.settings, idle=_SECONDS_FOR_TORCH_TO_IDLE),
+            provider.lab_worker(self.settings),
         )
         self._workers.update(workers)
         return workers

@@ -14,7 +14,7 @@ from viewfold.library.universe import Universe, rows_among
 from viewfold.store import snapshots
 from viewfold.tuning import MOST_NEIGHBOURS
 
-_WEIGHTS = {"siglip": 1.0, "dinov2": 0.7}
+WEIGHTS = {"siglip": 1.0, "dinov2": 0.7}
 _NAME = "neighbours-1"
 
 
@@ -34,12 +34,12 @@ class Neighbourhoods:
 
     @property
     def spaces(self) -> list[Space]:
-        return [self._all[name] for name in _WEIGHTS if len(self._all[name].contents)]
+        return [self._all[name] for name in WEIGHTS if len(self._all[name].contents)]
 
     def joined(self, parts: list[Float32]) -> Float32:
         """One unit vector from a vector in each of `spaces`."""
         return normalize(
-            np.hstack([_WEIGHTS[space.recipe.name] * part for space, part in zip(self.spaces, parts, strict=True)])
+            np.hstack([WEIGHTS[space.recipe.name] * part for space, part in zip(self.spaces, parts, strict=True)])
         )
 
     def vectors(self, contents: Int64) -> Float32:

@@ -36,6 +36,7 @@ METHODS = {
     "scenes": "Scene maps, by ASMK* and fast spatial matching; a scene's photos rank together",
     "objects": "Both networks, pooled over discovered regions",
     "objects-cnn": "ResNet-50, max-pooled over discovered regions",
+    "binary": "Both vectors as 1,024 bits, by Hamming distance",
     "aqe": "Both vectors, with average query expansion",
     "diffusion": "Global diffusion, by conjugate gradient",
     "fsr": "Fast spectral ranking",

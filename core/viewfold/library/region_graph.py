@@ -145,14 +145,14 @@ class RegionGraph:
         return slice(*(int(np.searchsorted(self.owners, content, side)) for side in ("left", "right")))
 
     def _group(self, vectors: Float32, job: Job) -> None:
-        """A small library is hardly whitened, so all its cosines are higher, and the threshold rises with them."""
-        usual = min(float(np.square(vectors.mean(0)).sum()) * 1.1, 0.6)
+        """Whitening learned on few regions pushes them all apart, so the threshold is then lower."""
+        least = np.interp(len(vectors), (100, 600), (_LEAST_COSINE - 0.1, _LEAST_COSINE))
         others, cosines = self._lists.others, self._lists.cosines
-        linked = (self.owners[others] != self.owners[:, None]) & (cosines >= usual + (1 - usual) * _LEAST_COSINE)
+        linked = (self.owners[others] != self.owners[:, None]) & (cosines >= least)
         adjacency = mutual_graph(Neighbours(np.where(linked, others, -1), cosines), _NEIGHBOURS)
         self.centrality = saliency.centrality(adjacency)
         labels = saliency.communities(adjacency, self.centrality)
-        self.labels = saliency.join_alike(labels, adjacency, vectors, usual + (1 - usual) * _SAME_OBJECT)
+        self.labels = saliency.join_alike(labels, adjacency, vectors, _SAME_OBJECT)
         if self.source is TOKENS:
             wanting = np.isnan(self.boxes[:, 0]) & (np.bincount(self.labels)[self.labels] >= FEWEST_SIGHTINGS)
             for row in np.flatnonzero(wanting).tolist():
@@ -168,8 +168,10 @@ class RegionGraph:
         if (own := tokens.pop(content, None)) is not None and tokens:
             cosines = saliency.recurrence(own, list(tokens.values()))[0]
             heat = saliency.token_object_saliency(saliency.token_saliency(own), cosines, np.ones(len(tokens)))
-            if len(boxes := region_steps(heat, threshold=0.35, power=1)[-1].boxes):
-                self.boxes[row] = boxes[overlaps(self.facts[row : row + 1, :4], boxes).argmax()]
+            regions = region_steps(heat, threshold=0.3, power=1)[-1]
+            if len(regions.boxes):
+                near = overlaps(self.facts[row : row + 1, :4], regions.boxes)[0]
+                self.boxes[row] = regions.boxes[(regions.masses * np.sqrt(near)).argmax()]
 
     def _read(self, contents: Int64) -> Iterator[tuple[int, Records]]:
         for block in np.array_split(contents, 1 + len(contents) // 256):

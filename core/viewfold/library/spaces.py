@@ -11,7 +11,7 @@ import numpy as np
 from viewfold.arrays import Array, Float32, Int64, normalize
 from viewfold.encoding.whitening import Whitening, learn_whitening
 from viewfold.hashing import hash_bytes
-from viewfold.library import records, stages
+from viewfold.library import adaptation, records, stages
 from viewfold.store import snapshots
 from viewfold.store.shelf import Shelf
 
@@ -45,6 +45,12 @@ RMAC = Recipe("rmac", stages.POOLED, _pooled(slice(2, None)), 512, 0.4)
 DEFAULT = (DINOV2, SIGLIP, REGIONS)
 
 
+def learn(recipe: Recipe, shelf: Shelf) -> Whitening:
+    """From a shelf that is not empty."""
+    vectors = recipe.read(shelf.sample(_MOST_TO_LEARN_FROM // (20 if recipe.separate else 1)))
+    return learn_whitening(vectors.reshape(-1, vectors.shape[-1]), dimensions=recipe.dimensions, power=recipe.power)
+
+
 class _Rows(NamedTuple):
     contents: Int64
     rows: Array
@@ -69,7 +75,7 @@ class Space:
         if (newest := snapshots.newest(self._folder, self._name)) != self._file:
             self._file = newest
             self._adopt(snapshots.load(newest))
-        epoch, latest = self.shelf.epoch(), self.shelf.latest()
+        epoch, latest = self.shelf.epoch() ^ adaptation.stamp(self._folder.parent), self.shelf.latest()
         learned = self._parts[0].contents if self._parts else self.contents
         changes = (
             len(np.setxor1d(learned, np.array(self.shelf.contents(), np.int64)))
@@ -86,7 +92,7 @@ class Space:
     @property
     def token(self) -> int:
         """Changes when the whitening does."""
-        return hash_bytes(self.whitening.mean.tobytes()) if self._parts else 0
+        return hash_bytes(self.whitening.mean.tobytes() + self.whitening.projection[0].tobytes()) if self._parts else 0
 
     def embed(self, data: Iterable[bytes]) -> Float32:
         """Records as unit vectors of this space: (n, k), or (n, parts, k)."""
@@ -127,10 +133,8 @@ class Space:
 
     def _learn(self, epoch: int) -> None:
         recipe, arrays, self._seen = self.recipe, dict[str, Array](), 0
-        if sample := self.shelf.sample(_MOST_TO_LEARN_FROM // (20 if recipe.separate else 1)):
-            vectors = recipe.read(sample)
-            vectors = vectors.reshape(-1, vectors.shape[-1])
-            self.whitening = learn_whitening(vectors, dimensions=recipe.dimensions, power=recipe.power)
+        if self.shelf.sample(1):
+            self.whitening = adaptation.load(self._folder.parent, recipe.name) or learn(recipe, self.shelf)
             if parts := self._whiten_since(0):
                 arrays = {**_join(parts)._asdict(), **vars(self.whitening)}
         arrays["state"] = np.array([epoch, self._seen])

@@ -42,7 +42,7 @@ class Classifier(nn.Module):
 def load_classifier(folder: Path) -> Classifier:
     import transformers
 
-    transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.utils.logging.disable_progress_bar()
     try:
         model, report = transformers.AutoModelForImageClassification.from_pretrained(
             folder,

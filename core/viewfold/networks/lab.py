@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from viewfold.arrays import Array, UInt8
 from viewfold.errors import ModelError
-from viewfold.networks import inputs, insight, models
+from viewfold.networks import inputs, insight, models, training
 from viewfold.networks.classifier import Classifier, load_classifier
 from viewfold.networks.torch_service import TorchService
 from viewfold.progress import Job, Progress
@@ -22,6 +23,7 @@ _PEAK_PIXELS = 37_000
 class Lab:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._loaded = settings, dict[str, Classifier]()
+        self._heads: dict[object, Any] = {}
         found = None if settings.device == "cpu" else TorchService().accelerator()
         if settings.device not in ("auto", "cpu", found):
             raise ModelError(f"The device {settings.device} was asked for, but torch cannot use one here")
@@ -65,6 +67,16 @@ class Lab:
             job.check()
             job.report(Progress("Drawing", step, steps, lane="lab", preview=(pixels := self.pixels(image[None])[0])))
         return pixels  # type: ignore[no-any-return]
+
+    def head(self, key: tuple[Any, ...], features: Array, labels: Array, asked: Array, *, job: Job) -> Array:
+        """Run `asked` through the head that `key` names, whose first part is its method, training it if it is new."""
+        if key not in self._heads:
+            self._heads = dict(list(self._heads.items())[-20:])
+            self._heads[key] = training.fit_head(self.device, key[0], features, labels, job)
+        return training.apply_head(self.device, self._heads[key], asked)
+
+    def metric(self, method: str, parts: list[tuple[float, Array]], examples: Any, *, job: Job) -> list[Array]:
+        return training.fit_metric(self.device, method, parts, examples, job)
 
     def classifier(self, name: str, job: Job) -> Classifier:
         if name not in self._loaded:

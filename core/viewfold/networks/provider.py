@@ -20,10 +20,15 @@ if TYPE_CHECKING:
     from viewfold.arrays import Array
 
 Runner = Callable[["Array"], "Array"]
+_SECONDS_TO_IDLE = 300
 
 
 def torch_worker(threads: int = 1) -> Worker:
     return Worker("torch worker", "viewfold.networks.torch_service:TorchService", threads=threads)
+
+
+def lab_worker(settings: Settings) -> Worker:
+    return Worker("torch worker", "viewfold.networks.lab:Lab", settings, idle=_SECONDS_TO_IDLE)
 
 
 def choose_device(settings: Settings, worker: Worker) -> str:

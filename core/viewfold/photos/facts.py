@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
+ESTIMATE = "Viewfold estimate"  # A GPSProcessingMethod that is never read back as a true position.
 _TIME = re.compile(
     r"(\d{4})(?:[:/.-]?(\d\d)(?:[:/.-]?(\d\d))?)?"
     r"(?:[ T](\d\d):?(\d\d)(?::?(\d\d))?(?:[.,]\d+)?)?\s*(Z|[+-]\d\d:?\d\d)?"

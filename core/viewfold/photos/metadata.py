@@ -120,10 +120,11 @@ def from_xmp(packet: bytes) -> Facts:
     def angle(name: str) -> float:
         return facts.degrees(re.sub("[NSEW]$", "", one(name)).split(","), one(name)[-1:])
 
+    guessed = one(f"{_EXIF}GPSProcessingMethod") == facts.ESTIMATE
     return Facts(
         taken=facts.moment(one(f"{_EXIF}DateTimeOriginal")) or facts.moment(one(f"{_PHOTOSHOP}DateCreated")),
         created=facts.moment(one(f"{_XMP}CreateDate")) or facts.moment(one(f"{_EXIF}GPSTimeStamp")),
-        place=facts.place(angle(f"{_EXIF}GPSLatitude"), angle(f"{_EXIF}GPSLongitude")),
+        place=None if guessed else facts.place(angle(f"{_EXIF}GPSLatitude"), angle(f"{_EXIF}GPSLongitude")),
         camera=facts.camera(one(f"{_TIFF}Make"), one(f"{_TIFF}Model")),
         title=facts.text(one(f"{_DC}title")),
         rating=facts.rating(one(f"{_XMP}Rating")),

@@ -37,7 +37,7 @@ def export(catalogue: Database) -> dict[str, Any]:
         for photo, name in catalogue.rows("SELECT photo, name FROM scene_names"):
             entries[photo]["scenes"].append(name)
         for photo, name, present in catalogue.rows("SELECT photo, name, present FROM tags"):
-            entries[photo]["tags" if present else "hidden_keywords"].append(name)
+            entries[photo]["tags" if present else "refused"].append(name)
         for photo, name in catalogue.rows("SELECT photo, name FROM album_photos JOIN albums ON id = album ORDER BY 2"):
             entries[photo]["albums"].append(name)
         return {
@@ -78,8 +78,8 @@ def _merge_photo(catalogue: Database, entry: dict[str, Any]) -> None:
     photo = _find(catalogue, entry)
     for name in _items(entry, "tags", str):
         user_data.add_tag(catalogue, name, [photo])
-    for name in _items(entry, "hidden_keywords", str):
-        user_data.hide_keyword(catalogue, name, photo)
+    for name in _items(entry, "refused", str):
+        user_data.refuse_tag(catalogue, name, [photo])
     for name in _items(entry, "albums", str):
         user_data.add_to_album(catalogue, name, [photo])
     if entry.get("rating") is not None:

@@ -74,9 +74,11 @@ CREATE INDEX files_by_date ON files (taken, modified);
 CREATE TABLE tags (
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
     name TEXT NOT NULL,
-    present INTEGER NOT NULL,  -- 0 hides a keyword that the file carries
+    present INTEGER NOT NULL,  -- 0 is a no, which also hides a keyword that the file carries
     PRIMARY KEY (photo, name)
 ) WITHOUT ROWID;
+CREATE INDEX tags_by_name ON tags (name);
+CREATE TABLE tag_edits (id INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, added TEXT, removed TEXT);
 CREATE TABLE albums (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE);
 CREATE TABLE album_photos (
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,

@@ -16,6 +16,9 @@ HAS_ANY = "({})".format(
         + [f"EXISTS (SELECT 1 FROM {table} WHERE photo = photos.id)" for table in _TABLES]
     )
 )
+TAGGED = """SELECT photo FROM tags WHERE name = :name AND present
+    UNION SELECT photo FROM files, json_each(keywords) WHERE keywords IS NOT NULL AND value = :name
+    EXCEPT SELECT photo FROM tags WHERE name = :name AND NOT present"""
 
 
 def clean_name(name: object, what: str) -> str:
@@ -43,8 +46,16 @@ def remove_tag(catalogue: Database, name: str, photos: Collection[int]) -> None:
         )
 
 
-def hide_keyword(catalogue: Database, name: str, photo: int) -> None:
-    catalogue.rows("INSERT OR IGNORE INTO tags VALUES (?, ?, 0)", (photo, clean_name(name, "A tag")))
+def refuse_tag(catalogue: Database, name: str, photos: Collection[int]) -> None:
+    name = clean_name(name, "A tag")
+    catalogue.many("INSERT OR REPLACE INTO tags VALUES (?, ?, 0)", [(photo, name) for photo in photos])
+
+
+def answers(catalogue: Database, name: str) -> tuple[list[int], list[int]]:
+    """The contents that have the tag, and those that were refused it."""
+    sql = "SELECT content FROM photos WHERE content IS NOT NULL AND id IN ({})"
+    refused = "SELECT photo FROM tags WHERE name = :name AND NOT present"
+    return catalogue.column(sql.format(TAGGED), {"name": name}), catalogue.column(sql.format(refused), {"name": name})
 
 
 def tag_counts(catalogue: Database) -> dict[str, int]:

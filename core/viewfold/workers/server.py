@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import traceback
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NoReturn
 
 from viewfold.errors import ViewfoldError
@@ -31,6 +31,7 @@ class _Server:
             module, _, factory = name.partition(":")
             pool = ThreadPoolExecutor(threads)
             self._service = pool.submit(lambda: getattr(importlib.import_module(module), factory)(*parameters))
+            wait([self._service])  # Unpickling a call imports too, and two threads importing NumPy can deadlock.
             while True:
                 number, method, arguments, wants_job = pickle.load(self._requests)
                 if method is not None:

@@ -89,3 +89,13 @@ def test_time_left_follows_the_pace(monkeypatch):
         "Indexing · 10 of 4,000 · 1 h 6 min left",
         "Indexing · 3,500 of 4,000 · 3 s left",
     ]
+
+
+def test_an_idle_worker_stops_and_starts_again():
+    with Worker("clock", "subprocess:Popen", [sys.executable, "-c", "import time; time.sleep(1)"], idle=0.2) as worker:
+        first = worker.start()
+        assert worker.call("wait") == 0  # A long call is not idleness.
+        assert not first.ended
+        first.popen.wait(10)
+        first.kill()
+        assert worker.call("wait") == 0

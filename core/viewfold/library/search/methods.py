@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewfold.arrays import Float32, Int64, normalize, top
+from viewfold.encoding.binary import agreement, binarise
 from viewfold.features.regions import reduce_regions
 from viewfold.graph import spectral
 from viewfold.graph.filter import Graph, diffuse, normalized
@@ -59,6 +60,12 @@ def _global(request: Request) -> tuple[Float32, Float32, Float32]:
 
 def _graph(request: Request) -> tuple[Graph, Int64]:
     return request.corpus.graph(request.options.scope, request.options.tuning.neighbours, building=True)
+
+
+def _binary(request: Request) -> Ranking:
+    query, vectors, _ = _global(request)
+    codes = request.corpus.kept("codes", request.corpus.neighbourhoods.version, lambda: binarise(vectors))
+    return Ranking(on_photos(agreement(codes, binarise(query[None])), _graph(request)[1]))
 
 
 def _expanded(request: Request) -> Ranking:
@@ -144,6 +151,7 @@ METHODS: dict[str, Method] = {
     "scenes": lambda request: scenes.rank(request, _spatial(False, request)),
     "objects": functools.partial(objects.rank, region_graph.TOKENS),
     "objects-cnn": functools.partial(objects.rank, region_graph.CNN),
+    "binary": _binary,
     "aqe": _expanded,
     **{solver: functools.partial(_filtered, solver) for solver in ("diffusion", "fsr", "hybrid")},
     "regional": functools.partial(_by_regions, "matching"),

@@ -87,6 +87,13 @@ class Searcher:
             self._corpus.refresh()
             return _function(question)(self._corpus, *arguments)
 
+    def learn(self, question: str, *arguments: object, job: Job) -> Any:
+        """Likewise, for a function that takes the corpus, the describer and then a job."""
+        with self._lock:
+            job.check()
+            self._corpus.refresh()
+            return _function(question)(self._corpus, self._describer, *arguments, job)
+
     def matcher(self, question: str, *arguments: object, job: Job) -> Any:
         from viewfold.library.search.matcher import Matcher
 

@@ -1,0 +1,1 @@
+"""Learning from a few tags, and from none. Only `heads` and `metric` need torch."""

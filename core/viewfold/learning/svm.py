@@ -1,0 +1,55 @@
+"""A linear support vector machine that is quick enough to learn between two key presses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewfold.arrays import Array, Float32
+from viewfold.compiled import summing_kernel
+
+_SLOPE = 1.5
+
+
+@dataclass(frozen=True)
+class Svm:
+    """`left_out` (n,) estimate each example's score had it not been trained on."""
+
+    weights: Float32
+    bias: float
+    left_out: Array
+
+
+def train_svm(vectors: Float32, signs: Array, costs: Array, *, sweeps: int = 30) -> Svm:
+    """Minimise ½|w|² + ½b² + Σ costs × hinge on `vectors` (n, d), by dual coordinate descent (Hsieh et al. 2008)."""
+    rows = np.ascontiguousarray(np.column_stack([vectors, np.ones(len(vectors))]) * signs[:, None], np.float32)
+    lengths = np.einsum("ij,ij->i", rows, rows)
+    weights, duals = _descend(rows, lengths, costs, np.random.default_rng(0).permutation(len(rows)), sweeps)
+    return Svm(weights[:-1], float(weights[-1]), signs * (rows @ weights - duals * (lengths - 1)))
+
+
+@summing_kernel
+def _descend(rows: Float32, lengths: Float32, costs: Array, order: Array, sweeps: int) -> tuple[Float32, Array]:
+    weights, duals = np.zeros(rows.shape[1], np.float32), np.zeros(len(rows))
+    for _ in range(sweeps):
+        for i in order:
+            margin = np.float32(0)
+            for axis in range(len(weights)):
+                margin += weights[axis] * rows[i, axis]
+            if step := min(max(duals[i] + (1 - margin) / lengths[i], 0), costs[i]) - duals[i]:
+                duals[i] += step
+                for axis in range(len(weights)):
+                    weights[axis] += np.float32(step) * rows[i, axis]
+    return weights, duals
+
+
+def certainty(scores: Array, yes: Array, no: Array) -> Float32:
+    """From 0 to 1, for `scores` in standard deviations above the library.
+
+    The threshold starts at a share of what the examples score when left out, `yes`, and moves to
+    fit them and the refusals, `no`. One example says little, so the threshold is then high.
+    """
+    prior = max(0.6 * float(np.median(yes)) if len(yes) > 1 else 0, 1 + 4 / max(len(yes), 1) ** 0.4)
+    tried = prior + np.linspace(-4, 6, 101)[:, None]
+    losses = np.logaddexp(0, _SLOPE * (tried - yes[: len(yes) * (len(yes) > 1)])).sum(1) / 4
+    losses += np.logaddexp(0, _SLOPE * (no - tried)).sum(1) + (tried[:, 0] - prior) ** 2
+    return np.asarray((1 + np.tanh(_SLOPE * (scores - tried[losses.argmin(), 0]) / 2)) / 2, np.float32)

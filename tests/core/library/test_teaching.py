@@ -1,0 +1,165 @@
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from gestures import stems
+from samples import AS_PEOPLE_SAVE, PASTED_AT, command, made_up, sample, subjects, write, write_dng, xmp
+from viewfold import Job, ViewfoldError
+from viewfold.library import adaptation
+from viewfold.library.findings import Estimate
+from viewfold.library.suggestions import TAG_METHODS, Trial
+
+needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="ExifTool is not installed")
+
+
+def suggested(library, tag, **options):
+    return stems(each.photo for each in library.suggest(tag, **options).best)
+
+
+def test_every_method_finds_the_rest_and_stores_nothing(discovered, pasted):
+    discovered.add_tag("Chelsea", [pasted / "chelsea0.jpg", pasted / "chelsea1.jpg"])
+    discovered.add_tag("outdoors", [pasted / "chelsea2.jpg", pasted / "astronaut1.jpg"])
+    curves = []
+    for method in TAG_METHODS:
+        found = suggested(discovered, "Chelsea", method=method, job=Job(lambda state: curves.append(state.preview)))
+        assert (set(found[:2]), len(found)) == ({"chelsea2", "chelsea3"}, 6), method
+    assert {curve[0] for curve in curves if curve} == {"dlp", "cosine", "dense", "implants"}
+    assert discovered.tags() == {"Chelsea": 2, "outdoors": 2}
+    assert [each.certainty > 0.5 for each in discovered.suggest("Chelsea").best] == [True] * 2 + [False] * 4
+    for method in ("auto", "dense"):
+        heat = discovered.tag_evidence("Chelsea", pasted / "chelsea3.jpg", method=method)
+        y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape * (480, 640)
+        assert x > PASTED_AT[3][0] and y > PASTED_AT[3][1]
+
+
+def test_a_no_is_remembered(discovered, pasted):
+    command(discovered.folder, "tag", "add", "x", pasted / "chelsea0.jpg")
+    command(discovered.folder, "tag", "refuse", "x", pasted / "chelsea1.jpg")
+    (line,), _ = command(discovered.folder, "tag", "suggest", "x", "--top", 10)
+    assert len(line["results"]) == 6
+    assert not any("chelsea1" in each["path"] for each in line["results"])
+
+
+def test_words_or_outside_examples_are_enough(discovered, tmp_path):
+    assert suggested(discovered, "a cat")[0].startswith("chelsea")
+    assert suggested(discovered, "Eileen", examples=[write(tmp_path / "a.jpg", sample("astronaut"))])[0].startswith(
+        "astro"
+    )
+    with pytest.raises(ViewfoldError, match="needs"):
+        discovered.suggest("a cat", method="propagation")
+
+
+def test_spreading_and_mining(discovered, pasted):
+    discovered.add_tag("x", pasted / "chelsea0.jpg")
+    first, *_, last = discovered.spreading("x", steps=2)
+    assert (stems(first), set(stems(last)) >= {"chelsea1", "chelsea2"}) == (["chelsea0"], True)
+    positives, negatives = discovered.mined(pasted / "chelsea0.jpg")
+    assert not set(positives) & set(negatives)
+
+
+def test_renaming_merging_and_deleting_can_be_undone(library, root):
+    photos = [write(root / f"{number}.jpg", number) for number in range(4)]
+    (root / "0.xmp").write_text(xmp(subjects("kitty")))
+    library.index(root, until="browse")
+    library.add_tag("kitty", photos[1])
+    library.refuse_tag("kitty", photos[2])
+    library.add_tag("cat", photos[2:])
+    library.rename_tag("kitty", "cat")
+    assert library.tags() == {"cat": 4}
+    command(library.folder, "tag", "delete", "cat")
+    assert library.tags() == {}
+    assert command(library.folder, "tag", "undo")[0] == [{"undone": "deleting cat"}]
+    library.undo_tag_edit()
+    assert library.tags() == {"cat": 2, "kitty": 2}
+    with pytest.raises(ViewfoldError, match="no tag called dog"):
+        library.delete_tag("dog")
+
+
+def test_an_adaptation_is_kept_only_if_it_is_better_and_can_be_undone(library, root, monkeypatch):
+    for number in range(30):
+        path = write(root / f"{number}.jpg", made_up(number // 5, (200, 150)).rotate(9 * (number % 5)))
+    library.index(root, until="quick")
+    with pytest.raises(ViewfoldError, match="too little to check"):
+        library.adapt()
+    for number in range(30):
+        library.add_tag(f"tag {number % 3}", root / f"{number}.jpg")  # against the grain
+    answer = before, trials = library._learn("adapting.adapt", ["pairs", "triplet"], job=None)
+    assert [trial.checks.keys() for trial, _ in trials][0] == before.keys() == {"tags"}
+    scores = [hit.score for hit in library.search(path, method="dinov2")]
+    for change, kept in ((0.1, None), (5, "pairs")):
+        answer = before, [(Trial("pairs", {"tags": before["tags"] + change}, {}), trials[0][1])]
+        monkeypatch.setattr(library, "_learn", lambda *_, answer=answer, **__: answer)
+        assert (library.adapt().kept, library.is_adapted()) == (kept, bool(kept))
+    assert adaptation.load(library.folder, "dinov2").projection.shape == (384, 192)
+    assert [hit.score for hit in library.search(path, method="dinov2")] != pytest.approx(scores, abs=1e-3)
+    assert library.search(path)[0].photo.path == path
+    command(library.folder, "adapt", "--undo")
+    assert [hit.score for hit in library.search(path, method="dinov2")] == pytest.approx(scores, abs=1e-4)
+
+
+def exiftool(path):
+    return json.loads(subprocess.check_output(["exiftool", "-j", "-n", "-warning", "-XMP:all", path]))[0]
+
+
+@needs_exiftool
+def test_sidecars_are_merged_and_read_by_exiftool(library, root):
+    plain, edited, raw = (
+        write(root / "plain.jpg", 1),
+        write(root / "edited.jpg", 2),
+        write_dng(root / "raw.dng", made_up(3)),
+    )
+    untouched, before = write(root / "untouched.jpg", 4), plain.read_bytes()
+    theirs = [
+        "-Subject=old",
+        "-Subject=wrong",
+        "-HierarchicalSubject=a|wrong",
+        "-Rating=1",
+        "-Creator=Zoë",
+        "-GPSLatitude=1",
+        "-GPSLongitude=2",
+    ]
+    subprocess.run(["exiftool", "-q", *theirs, root / "edited.jpg.xmp"], check=True)
+    library.index(root, until="browse")
+    library.add_tag("<été> & co", [plain, edited, raw])
+    library.refuse_tag("wrong", [edited, untouched])
+    library.rate(4, edited)
+    library.accept_places(Estimate(path, -33.5, -70.25, 30, None, ()) for path in (plain, edited))
+    lines, _ = command(library.folder, "tag", "export")
+    assert {line["path"].rpartition("/")[2] for line in lines} == {
+        "plain.jpg.xmp",
+        "edited.jpg.xmp",
+        "raw.dng.xmp",
+        "raw.xmp",
+    }
+    new, merged = exiftool(root / "plain.jpg.xmp"), exiftool(root / "edited.jpg.xmp")
+    assert (new["Subject"], new["GPSLatitude"], new["GPSLongitude"], "Warning" in new) == (
+        "<été> & co",
+        -33.5,
+        -70.25,
+        False,
+    )
+    assert (merged["Subject"], merged["HierarchicalSubject"]) == (["old", "<été> & co"], "<été> & co")
+    assert (merged["Rating"], merged["Creator"], merged["GPSLatitude"]) == (4, "Zoë", 1)
+    assert (plain.read_bytes(), library.write_sidecars().files) == (before, [])
+    library.index(until="browse")
+    assert library.photo(plain).estimated  # It has not come back as a true position.
+    library.remove_places(plain)
+    library.write_sidecars()
+    assert "GPSLatitude" not in exiftool(root / "plain.jpg.xmp")
+
+
+@pytest.mark.parametrize("save", AS_PEOPLE_SAVE.values(), ids=AS_PEOPLE_SAVE)
+def test_sidecars_as_people_save_them_and_broken_ones(library, root, save):
+    photos = [write(root / f"{name}.jpg", number) for number, name in enumerate("ab")]
+    (root / "a.jpg.xmp").write_bytes(save(xmp(subjects("é") + "<!-- mine -->", 'xmp:Rating="2" xmp:Label="Red"')))
+    (root / "b.jpg.xmp").write_bytes(b"<broken")
+    library.index(root, until="browse")
+    library.add_tag("new", photos)
+    library.rate(5, photos)
+    (problem,) = library.write_sidecars().problems
+    text = (root / "a.jpg.xmp").read_text("utf-8")
+    assert all(part in text for part in (">é<", ">new<", "<!-- mine -->", 'xmp:Label="Red"', ">5<"))
+    assert ("b.jpg.xmp was left alone" in problem, (root / "b.jpg.xmp").read_bytes()) == (True, b"<broken")
