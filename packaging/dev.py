@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Development tasks, each in the checkout's `.venv`, which is set up first.
 
-python3 packaging/dev.py test [PYTEST ARGUMENTS]
+python3 packaging/dev.py test [PYTEST ARGUMENTS]   without any, all the tests on every core
 python3 packaging/dev.py lint                      ruff, mypy and import-linter
 python3 packaging/dev.py bench NAME [ARGUMENTS]    one of benchmarks/
 python3 packaging/dev.py pin                       write the installed versions to pins.txt
@@ -38,7 +38,7 @@ def main() -> int:
         return pin()
     environment.prepare("dev")
     if task == "test":
-        environment.become("pytest", *arguments)
+        environment.become("pytest", *(arguments or ["-n", "auto", "--maxprocesses=4", "--dist=worksteal"]))
     if task == "bench":
         return subprocess.call([environment.PYTHON, f"benchmarks/{arguments[0]}.py", *arguments[1:]])
     return lint()

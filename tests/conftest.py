@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QCoreApplication, Qt
 
@@ -115,6 +116,26 @@ def discovered(pasted, tmp_path):
     """A library of its own in which the `pasted` photos are fully indexed."""
     with Library(shutil.copytree(pasted.parent / "library", tmp_path / "discovered")) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def small_classifier(tmp_path_factory):
+    """The folder of a seeded ResNet that is quick to attack, saved as Hugging Face has them."""
+    import torch
+    import transformers
+
+    folder, labels = tmp_path_factory.mktemp("classifier"), dict(enumerate(["cat, puss", "dog", "<b>fox</b>", "owl"]))
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16, 16], depths=[1, 1], id2label=labels)
+    model = transformers.ResNetForImageClassification(config).eval()
+    cat = torch.tensor(np.array(samples.sample("chelsea").resize((48, 48)))).permute(2, 0, 1)[None] / 255
+    with torch.no_grad():  # It calls the cat a cat, narrowly.
+        model.classifier[1].bias += torch.tensor([0.01, 0, 0, 0]) - model(cat * 2 - 1).logits[0]
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"size": {"height": 48, "width": 48}, "image_mean": 0.5, "image_std": 0.5}'
+    )
+    return str(folder)
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from viewfold.errors import CancelledError as CancelledError
     from viewfold.errors import ViewfoldError as ViewfoldError
+    from viewfold.library.attack_runs import Attack as Attack
     from viewfold.library.facade import Library as Library
     from viewfold.library.queries import Example as Example
     from viewfold.library.queries import Query as Query
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that a worker process imports only what its own job needs.
 _HOMES = {
+    "Attack": "library.attack_runs",
     "CancelledError": "errors",
     "Example": "library.queries",
     "GraphTuning": "tuning",

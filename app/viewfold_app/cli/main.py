@@ -11,7 +11,7 @@ import typer
 import viewfold
 from viewfold import ViewfoldError
 from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import folders, groups, inspect, photos, places, search, seeing, tags
+from viewfold_app.cli import attacks, folders, groups, inspect, photos, places, search, seeing, tags
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -38,6 +38,8 @@ app.command()(groups.scenes)
 app.command()(groups.duplicates)
 app.command()(seeing.objects)
 app.command()(seeing.saliency)
+app.command()(attacks.attack)
+app.command()(attacks.magnify)
 app.command()(places.locate)
 app.command()(places.trips)
 app.add_typer(places.places, name="places")

@@ -34,13 +34,15 @@ class TagsView(View):
         super().__init__(session)
         self.tag = ""
         self._counts: dict[str, int] = {}
-        self.list = QTreeWidget(columnCount=2, rootIsDecorated=False, headerHidden=True, uniformRowHeights=True)
+        self.list = QTreeWidget(columnCount=2)
+        self.list.setRootIsDecorated(False)
+        self.list.setHeaderHidden(True)
         self.list.setAccessibleName("Tags")
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.list.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.list.itemSelectionChanged.connect(self._chosen)
-        self.list.itemClicked.connect(lambda: self.review.setFocus())
+        self.list.itemClicked.connect(lambda: self.setFocus())
         self.tools = {
             "new": parts.tool("plus", "A new tag, found by its name", self._new),
             "rename": parts.tool("pencil-outline", "Rename, or merge into another tag (F2)", self._rename),

@@ -86,6 +86,7 @@ class Canvas(QWidget):
         self.box: Box | None = None
         self.overlays: list[Overlay] = []
         self.message = ""
+        self.smooth = True  # or else square pixels when zoomed in
         self._drawing = False
         self._zoom, self._centre = 1.0, QPointF(0.5, 0.5)  # relative to fitting, and to the photo's size
         self._asked = 0
@@ -188,7 +189,10 @@ class Canvas(QWidget):
             if not self.image.isNull():
                 place = self.transform()
                 whole = place.mapRect(QRectF(QPointF(), self.full))
+                smooth = QPainter.RenderHint.SmoothPixmapTransform
+                painter.setRenderHint(smooth, self.smooth or whole.width() < 2 * self.image.width())
                 painter.drawImage(whole, self.image)
+                painter.setRenderHint(smooth)
                 for overlay in self.overlays:
                     painter.save()
                     overlay(painter, place)

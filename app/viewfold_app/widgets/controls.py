@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QSlider, QWidget
 
 from viewfold.networks.models import CLASSIFIER
@@ -70,6 +71,7 @@ class ClassPicker(QLineEdit):
     def __init__(self, session: Session, placeholder: str) -> None:
         super().__init__(placeholderText=placeholder, clearButtonEnabled=True)
         self._session, self._names, self._loaded = session, QStringListModel(self), ""
+        self.classifier = CLASSIFIER
         completer = QCompleter(self._names, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.activated.connect(self.choose)
@@ -89,8 +91,9 @@ class ClassPicker(QLineEdit):
         self.setText(name)
         self.chosen.emit()
 
-    def load(self, classifier: str = CLASSIFIER) -> None:
-        """Fetch the names to complete from."""
-        if classifier != self._loaded:
-            self._loaded, library = classifier, self._session.library
-            self._session.jobs.run(self, lambda job: library.classes(classifier, job), self._names.setStringList)
+    def keyPressEvent(self, event: QKeyEvent, /) -> None:
+        """The names to complete from are fetched when someone starts to type."""
+        super().keyPressEvent(event)
+        if self.classifier != self._loaded:
+            self._loaded, library = self.classifier, self._session.library
+            self._session.jobs.run(self, lambda job: library.classes(self._loaded, job), self._names.setStringList)

@@ -116,7 +116,7 @@ class Review(QWidget):
         self.question = question = next(chosen, None) or next(waiting, None)
         for button in self.buttons.values():
             button.setEnabled(question is not None)
-        pane.canvas.show_photo(question and question.photo)
+        pane.canvas.show_photo(question.photo if question else None)
         pane.show_map(None)
         self._session.jobs.cancel(pane)
         subject = f"Are these {len(selected)}" if len(selected) > 1 else "Is this"

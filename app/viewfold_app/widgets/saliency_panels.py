@@ -154,7 +154,6 @@ class ClassPanel(Panel):
         def done(found: Saliency) -> None:
             self.panes[0].show_map(found.map)
             self.panes[0].title.setText(found.label or "")
-            self.label.load()
             parts.clear(self._likeliest)
             for name, odds in found.classes:
                 chip = parts.button(
@@ -247,7 +246,6 @@ class ChannelsPanel(Panel):
         def done(maps: Array) -> None:
             self._maps = maps
             self.channel.setMaximum(len(maps) - 1)
-            self.label.load()
             self._show_channel()
 
         self.channel.setMaximum(max(LAYERS.values()) - 1)

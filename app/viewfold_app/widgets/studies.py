@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from viewfold import Job, Photo
+from viewfold import Job, Photo, Progress
 from viewfold.library.insights import Atlas
 from viewfold.library.suggestions import ADAPT_METHODS, TAG_METHODS, Adaptation
 from viewfold_app import theme
@@ -60,7 +60,7 @@ class Spreading(QWidget):
             tagged, reached = ({photo.location for photo in self.reached[step]} for step in (0, int(self.step.value)))
             self.atlas.selected, self.atlas.results = list(tagged), list(reached - tagged)
             self._caption.setText(
-                f"Label propagation: {len(tagged)} tagged (blue) reach {count(len(reached - tagged), 'other')} (yellow)."
+                f"Propagation: {len(tagged)} tagged (blue) reach {count(len(reached - tagged), 'other')} (yellow)."
             )
             self.atlas.update()
 
@@ -76,7 +76,7 @@ class Mining(QWidget):
         self.anchor: Photo | None = None
         self.gallery.grid.set_row_height(120)
         self.follow = parts.button(
-            "Use the selected photo as the anchor", lambda: session.selection and self.load(session.selection[0])
+            "Use the selected photo as the anchor", lambda: self.load(next(iter(session.selection), self.anchor))
         )
         caption = parts.ShortLabel(
             "Mining on manifolds: where diffusion and the cosine disagree, there is something to learn.", "muted"
@@ -110,14 +110,12 @@ class Training(QWidget):
         self.stop = parts.button("Stop", self._stop)
         self.undo = parts.button("Undo the adaptation", self._undo, icon="undo")
         self.outcome = parts.Label(wrap=True)
-        text = "Learns from your tags and from how your photos hang together. It is kept only if photos that it never saw are then found better."
+        text = "Learns from your tags and your photos. The result is kept only if unseen photos are found better."
         tools = parts.row(self.start, self.stop, self.undo, parts.STRETCH)
         self.setLayout(
             parts.column(parts.Label(text, "muted", wrap=True), tools, self.outcome, self.plot, margin=14, spacing=12)
         )
-        session.jobs.progressed.connect(
-            lambda state: state.lane == "training" and state.preview and self._draw(*state.preview)
-        )
+        session.jobs.progressed.connect(self._draw)
         self.say("")
 
     def say(self, text: str) -> None:
@@ -127,7 +125,10 @@ class Training(QWidget):
         self.stop.setVisible(running)
         self.undo.setVisible(not running and self._session.library.is_adapted())
 
-    def _draw(self, method: str, losses: Sequence[float]) -> None:
+    def _draw(self, progress: Progress) -> None:
+        if progress.lane != "training" or not progress.preview:
+            return
+        method, losses = progress.preview
         if method not in self.curves:
             pen = pyqtgraph.mkPen(pyqtgraph.intColor(len(self.curves), 7, maxValue=220), width=2)
             self.curves[method] = self.plot.plot(pen=pen, name=(TAG_METHODS | ADAPT_METHODS)[method])

@@ -32,6 +32,15 @@ def diffuse(graph: Graph, seeds: Array, *, alpha: float = 0.9, iterations: int =
     return last(conjugate_gradient(graph.__matmul__, seeds, alpha, tolerance), iterations)
 
 
+def factorised(graph: Graph, alpha: float) -> Operator:
+    """The exact filter, for a graph that stays while many seeds come and that factorises well, as a grid does."""
+    from scipy.sparse.linalg import splu
+
+    laplacian = sparse.csc_array((sparse.eye_array(graph.shape[0]) - alpha * graph) / (1 - alpha), dtype=graph.dtype)
+    solve: Operator = splu(laplacian, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+    return solve
+
+
 def last(steps: Iterator[Array], iterations: int) -> Array:
     """The estimate after `iterations`, or at convergence if that is sooner."""
     estimate = next(steps)

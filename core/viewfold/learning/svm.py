@@ -7,7 +7,7 @@ import numpy as np
 from viewfold.arrays import Array, Float32
 from viewfold.compiled import summing_kernel
 
-_SLOPE = 1.5
+_SLOPE = 1.2
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,22 @@ def _descend(rows: Float32, lengths: Float32, costs: Array, order: Array, sweeps
             margin = np.float32(0)
             for axis in range(len(weights)):
                 margin += weights[axis] * rows[i, axis]
-            if step := min(max(duals[i] + (1 - margin) / lengths[i], 0), costs[i]) - duals[i]:
+            step = min(max(duals[i] + (1 - margin) / lengths[i], 0), costs[i]) - duals[i]
+            if step:
                 duals[i] += step
                 for axis in range(len(weights)):
                     weights[axis] += np.float32(step) * rows[i, axis]
     return weights, duals
+
+
+def background(scores: Array, length: float) -> tuple[float, float]:
+    """The middle and spread of unrelated photos' `scores` under weights of this `length`, on whitened vectors.
+
+    Half of a library may deserve the tag, so both lean on the lowest scores.
+    """
+    low, middle = np.quantile(scores, (0.16, 0.5))
+    spread = float(np.clip(middle - low, 0.055 * length, 0.08 * length)) + 1e-9
+    return min(float(middle), float(low) + spread), spread
 
 
 def certainty(scores: Array, yes: Array, no: Array) -> Float32:
@@ -48,7 +59,7 @@ def certainty(scores: Array, yes: Array, no: Array) -> Float32:
     The threshold starts at a share of what the examples score when left out, `yes`, and moves to
     fit them and the refusals, `no`. One example says little, so the threshold is then high.
     """
-    prior = max(0.6 * float(np.median(yes)) if len(yes) > 1 else 0, 1 + 4 / max(len(yes), 1) ** 0.4)
+    prior = max(0.65 * float(np.median(yes)) if len(yes) > 1 else 0, 1 + 4 / max(len(yes), 1) ** 0.4)
     tried = prior + np.linspace(-4, 6, 101)[:, None]
     losses = np.logaddexp(0, _SLOPE * (tried - yes[: len(yes) * (len(yes) > 1)])).sum(1) / 4
     losses += np.logaddexp(0, _SLOPE * (no - tried)).sum(1) + (tried[:, 0] - prior) ** 2

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from viewfold.arrays import UInt8
 from viewfold.errors import ModelError
 from viewfold.networks.inputs import IMAGENET
 
@@ -31,12 +32,20 @@ class Classifier(nn.Module):
             self.register_buffer(name, torch.tensor(values).reshape(-1, 1, 1))
         self.eval().requires_grad_(False)
 
+    def tensor(self, pixels: UInt8) -> Tensor:
+        """From bytes (n, height, width, 3), onto the network's device."""
+        return torch.tensor(pixels, device=self.mean.device).permute(0, 3, 1, 2).contiguous() / 255
+
     def scaled(self, pixels: Tensor) -> Tensor:
         return ((pixels - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
 
     def forward(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self.model(self.scaled(pixels)).logits
         return logits
+
+
+def to_pixels(images: Tensor) -> UInt8:
+    return (255 * images.detach()).round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
 def load_classifier(folder: Path) -> Classifier:

@@ -4,15 +4,13 @@ import io
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor
 
 from viewfold.arrays import Array, UInt8
 from viewfold.errors import ModelError
-from viewfold.networks import inputs, insight, models, training
-from viewfold.networks.classifier import Classifier, load_classifier
+from viewfold.networks import attacking, inputs, insight, models, training
+from viewfold.networks.classifier import Classifier, load_classifier, to_pixels
 from viewfold.networks.torch_service import TorchService
 from viewfold.progress import Job, Progress
 from viewfold.settings import Settings
@@ -36,14 +34,15 @@ class Lab:
 
     def class_saliency(self, pixels: UInt8, label: int | None, method: str, *, job: Job) -> tuple[Array, int, Array]:
         """The map, its class, and every class's probability."""
-        network, image = self.classifier(models.CLASSIFIER, job), self.tensor(pixels[None])
+        image = (network := self.classifier(models.CLASSIFIER, job)).tensor(pixels[None])
         probabilities = network(image)[0].softmax(0)
         label = int(probabilities.argmax()) if label is None else label
         return insight.class_saliency(network, image, label, method).cpu().numpy(), label, probabilities.cpu().numpy()
 
     def activations(self, pixels: UInt8, layer: int, *, job: Job) -> Array:
         """(channels, rows, columns)."""
-        found = insight.activations(self.classifier(models.CLASSIFIER, job), self.tensor(pixels[None]), layer + 1)
+        network = self.classifier(models.CLASSIFIER, job)
+        found = insight.activations(network, network.tensor(pixels[None]), layer + 1)
         return found[-1][0].half().cpu().numpy()
 
     def peaks(self, thumbnails: list[bytes], *, job: Job) -> list[bytes]:
@@ -52,7 +51,7 @@ class Lab:
         for thumbnail in thumbnails:
             pixels = inputs.for_cnn(Image.open(io.BytesIO(thumbnail)).convert("RGB"), _PEAK_PIXELS)
             values, places = [], []
-            for layer in insight.activations(network, self.tensor(pixels[None])):
+            for layer in insight.activations(network, network.tensor(pixels[None])):
                 (best, cell), (rows, columns) = layer[0].flatten(1).max(1), layer.shape[2:]
                 values.append(best)
                 places.append(torch.stack([(cell % columns + 0.5) / columns, (cell // columns + 0.5) / rows], 1))
@@ -65,7 +64,7 @@ class Lab:
     def maximise(self, layer: int | None, unit: int, steps: int, *, job: Job) -> UInt8:
         for step, image in enumerate(insight.maximise(self.classifier(models.CLASSIFIER, job), layer, unit, steps), 1):
             job.check()
-            job.report(Progress("Drawing", step, steps, lane="lab", preview=(pixels := self.pixels(image[None])[0])))
+            job.report(Progress("Drawing", step, steps, lane="lab", preview=(pixels := to_pixels(image[None])[0])))
         return pixels  # type: ignore[no-any-return]
 
     def head(self, key: tuple[Any, ...], features: Array, labels: Array, asked: Array, *, job: Job) -> Array:
@@ -78,17 +77,26 @@ class Lab:
     def metric(self, method: str, parts: list[tuple[float, Array]], examples: Any, *, job: Job) -> list[Array]:
         return training.fit_metric(self.device, method, parts, examples, job)
 
+    def batch_size(self) -> int:
+        return 4 if self.device == "cpu" else 32
+
+    def attack(
+        self, name: str, pictures: list[tuple[bytes, int, int]], options: Any, *, job: Job
+    ) -> list[dict[str, Any]]:
+        images = [Image.frombytes("RGB", (width, height), rgb) for rgb, width, height in pictures]
+        try:
+            return attacking.attack(self.classifier(name, job), images, *options, cores=self._settings.cores, job=job)  # type: ignore[misc]
+        except torch.OutOfMemoryError:
+            raise ModelError("The GPU is out of memory; attack fewer photos at once") from None
+
+    def verdicts(self, name: str, files: list[bytes], changed: bool, *, job: Job) -> dict[str, list[str]]:
+        return attacking.verdicts(self.classifier(name, job), files, changed=changed)
+
+    def attention(self, name: str, files: list[bytes], *, job: Job) -> list[Array]:
+        return attacking.attention(self.classifier(name, job), files)
+
     def classifier(self, name: str, job: Job) -> Classifier:
         if name not in self._loaded:
             folder: Path = models.obtain_classifier(name, self._settings, job)
             self._loaded[name] = load_classifier(folder).to(self.device)
         return self._loaded[name]
-
-    def tensor(self, pixels: UInt8) -> Tensor:
-        return torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) / 255
-
-    @staticmethod
-    def pixels(images: Tensor) -> UInt8:
-        return np.ascontiguousarray(
-            (255 * images.detach()).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
-        )

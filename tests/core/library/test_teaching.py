@@ -87,7 +87,7 @@ def test_an_adaptation_is_kept_only_if_it_is_better_and_can_be_undone(library, r
     for number in range(30):
         library.add_tag(f"tag {number % 3}", root / f"{number}.jpg")  # against the grain
     answer = before, trials = library._learn("adapting.adapt", ["pairs", "triplet"], job=None)
-    assert [trial.checks.keys() for trial, _ in trials][0] == before.keys() == {"tags"}
+    assert trials[0][0].checks.keys() == before.keys() == {"tags"}
     scores = [hit.score for hit in library.search(path, method="dinov2")]
     for change, kept in ((0.1, None), (5, "pairs")):
         answer = before, [(Trial("pairs", {"tags": before["tags"] + change}, {}), trials[0][1])]
@@ -141,7 +141,7 @@ def test_sidecars_are_merged_and_read_by_exiftool(library, root):
         -70.25,
         False,
     )
-    assert (merged["Subject"], merged["HierarchicalSubject"]) == (["old", "<été> & co"], "<été> & co")
+    assert (merged["Subject"], merged["HierarchicalSubject"]) == (["old", "<été> & co"], ["<été> & co", "old"])
     assert (merged["Rating"], merged["Creator"], merged["GPSLatitude"]) == (4, "Zoë", 1)
     assert (plain.read_bytes(), library.write_sidecars().files) == (before, [])
     library.index(until="browse")

@@ -1,4 +1,4 @@
-"""Saliency maps in the search worker, for any photo."""
+"""Maps over any photo, in the search worker: saliency, cut-outs and magnification."""
 
 import io
 
@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from viewfold.arrays import Array, Float32, normalize, top
+from viewfold.attacks.magnification import magnify
 from viewfold.discovery import saliency
 from viewfold.discovery.cutout import cut_out
 from viewfold.discovery.salient_regions import cell_weights, region_steps
@@ -76,6 +77,12 @@ def cutout(_: object, picture: Picture, heat: Array) -> bytes:
     )
     image.crop(image.getbbox()).save(file := io.BytesIO(), "PNG", compress_level=3)
     return file.getvalue()
+
+
+def magnified(_: object, pictures: list[Picture], gain: float) -> list[Array]:
+    images = [magnify(np.frombuffer(p.rgb, np.uint8).reshape(p.height, p.width, 3) / np.float32(255)) for p in pictures]
+    reach = max((float(np.quantile(np.abs(image), 0.99)) for image in images), default=0) + 1e-3
+    return [(128 + 127 * gain * image / reach).clip(0, 255).astype(np.uint8) for image in images]
 
 
 def _record(request: Request, kind: str, number: int = 0) -> bytes:

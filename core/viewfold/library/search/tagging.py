@@ -13,7 +13,7 @@ from viewfold.errors import ViewfoldError
 from viewfold.graph import filter as filters
 from viewfold.hashing import hash_bytes
 from viewfold.learning import mining, propagation
-from viewfold.learning.svm import certainty, train_svm
+from viewfold.learning.svm import background, certainty, train_svm
 from viewfold.library import records, spaces, stages
 from viewfold.library.queries import Example
 from viewfold.library.region_graph import GRID, tokens_in
@@ -129,9 +129,7 @@ def _by_svms(pupil: _Pupil, weights: dict[str, float]) -> tuple[Float32, Array]:
         costs = np.array([1, 1, 0]) / np.sqrt(len(yes)) + [0, 0, np.sqrt(len(yes)) / max(len(rest), 1)]
         model = train_svm(np.vstack([yes, no, rest]), np.repeat([1, -1, -1], counts), np.repeat(costs, counts))
         scores = universe.arrange(name, space.contents, space.similarities(model.weights))
-        sample = scores[:20_000][~np.isnan(scores[:20_000])]
-        middle = np.median(sample) * len(sample) / (len(sample) + 8)
-        spread = max(1.5 * np.median(np.abs(sample - middle)), 0.06 * np.linalg.norm(model.weights), 1e-9)
+        middle, spread = background(scores[:20_000][~np.isnan(scores[:20_000])], float(np.linalg.norm(model.weights)))
         totals, shares = totals + weight * np.nan_to_num(scores - middle) / spread, shares + weight * ~np.isnan(scores)
         left_out.append((weight, (model.left_out[: len(yes)] - model.bias - middle) / spread))
     if not left_out:
@@ -166,7 +164,10 @@ def _labels(pupil: _Pupil, nodes: Int64, size: int, likeness: Float32) -> Int64:
 
     Tags are not exclusive, so another tag is a rival only on photos that do not look like this one's.
     """
-    labels, unlike = np.full(size + 1, -1), np.append(likeness < np.quantile(likeness, 0.9), False)
+    labels, unlike = (
+        np.full(size + 1, -1),
+        np.append(likeness < min(np.quantile(likeness, 0.97), likeness.max() / 2), False),
+    )
     others = sorted(user_data.tag_counts(pupil.corpus.storage.catalogue).items(), key=lambda each: -each[1])
     groups = [pupil.untagged(min(_NONE_OF_THESE, size // 3 + 1))]
     groups += [_answers(pupil.corpus, name)[0][:20] for name, _ in others[:_MOST_RIVALS] if name != pupil.tag]

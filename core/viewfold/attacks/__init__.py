@@ -1,0 +1,1 @@
+"""Adversarial examples (thesis chapter 17). Only `methods` and `smoothing` need torch."""

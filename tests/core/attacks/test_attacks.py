@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import torch
+
+from samples import sample
+from viewfold.attacks import methods
+from viewfold.attacks.magnification import bilateral, magnify
+from viewfold.attacks.smoothing import Smoother, pixel_graph
+from viewfold.networks.attacking import steps_of
+
+
+def picture(side):
+    return np.asarray(sample("chelsea").resize((side, side))) / 255
+
+
+def images(side, kind=torch.float32):
+    return torch.tensor(picture(side), dtype=kind).permute(2, 0, 1)[None]
+
+
+def linear(seed, distance):
+    """Two classes with a flat boundary at a known `distance` from the picture, and a third that is far."""
+    normal = torch.randn(3 * 32 * 32, generator=torch.Generator().manual_seed(seed))
+    normal /= normal.norm()
+
+    def network(batch):
+        height = (batch - images(32)).flatten(1) @ normal
+        return 10 * torch.stack([distance - height, 0 * height, -height - 2 * distance], 1)
+
+    return network, normal
+
+
+def fight(network, method, target=None, steps=60, epsilon=None):
+    contest = methods.Contest(network, images(32), torch.tensor([target or 0]), targeted=target is not None)
+    list(steps_of(contest, method, epsilon, steps, 1))
+    return contest
+
+
+@pytest.mark.parametrize("method", ["cw", "bp"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_least_distortion_on_a_linear_classifier_is_the_distance_to_its_boundary(method, seed):
+    network, _ = linear(seed, 0.5)
+    contest = fight(network, method)
+    assert 0.5 <= contest.distortions.item() < 0.56
+    assert network(contest.best).argmax() == 1
+    assert torch.equal(contest.best, methods.rounded(contest.best))
+
+
+@pytest.mark.parametrize("method", ["fgsm", "ifgsm"])
+def test_signed_attacks_by_hand(method):
+    """One level gains the sum of |w| over 255, which is about 0.173, so three are needed."""
+    network, normal = linear(0, 0.5)
+    levels = (255 * (fight(network, method).best - images(32))).flatten().round()
+    assert (levels == (4 if method == "fgsm" else 3) * normal.sign()).float().mean() > 0.99
+    assert not fight(network, method, epsilon=2).won
+
+
+@pytest.mark.parametrize("method", ["ifgsm", "cw", "scw", "bp"])
+def test_a_target_is_reached_although_another_class_is_nearer(method):
+    normals = torch.nn.functional.interpolate(torch.randn(2, 3, 4, 4, generator=torch.Generator().manual_seed(0)), 32)
+
+    def network(batch):
+        heights = (batch - images(32)).flatten(1) @ normals.flatten(1).T / 55
+        return 10 * torch.cat([0 * heights[:, :1], heights - torch.tensor([0.1, 0.4])], 1)
+
+    assert network(fight(network, method, 2).best).argmax() == 2
+
+
+def test_smoothing_against_a_dense_solve_with_its_gradient():
+    guide = images(7, torch.float64)
+    smoother, signal = Smoother(guide, alpha=0.9), torch.randn_like(guide)
+    inverse = np.linalg.inv(np.eye(49) - 0.9 * pixel_graph(guide[0, 1].numpy(), 300).toarray())
+    assert smoother(signal)[0, 1].flatten().numpy() == pytest.approx(
+        inverse @ signal[0, 1].flatten().numpy() / inverse.sum(1)
+    )
+    assert smoother(torch.full_like(guide, 3)).numpy() == pytest.approx(3)
+    assert torch.autograd.gradcheck(smoother, signal.requires_grad_())
+
+
+def test_the_pixel_graph_by_hand():
+    weak = np.exp(-300 * 0.1**2)
+    graph = pixel_graph(np.array([[0, 0, 0.1]]), 300).toarray()
+    assert graph[1] == pytest.approx([1 / np.sqrt(1 + weak), 0, np.sqrt(weak / (1 + weak))])
+
+
+def test_smoothing_stops_at_an_edge():
+    guide, signal = torch.zeros(1, 3, 20, 20), torch.zeros(1, 3, 20, 20)
+    guide[..., 10:], signal[..., 5, 8] = 1, 1
+    smoothed = Smoother(guide)(signal)
+    assert smoothed[0, 0, 15, 2] > 5 * smoothed[0, 0, 5, 11]
+
+
+def test_the_bilateral_filter_against_a_loop():
+    guide, values = (np.random.default_rng(seed).random((3, 9, 6), np.float32) for seed in range(2))
+    found, (ys, xs) = bilateral(guide, values, 1.2, 0.4), np.mgrid[:9, :6]
+    for y, x in np.ndindex(9, 6):
+        weights = np.exp(-((ys - y) ** 2 + (xs - x) ** 2) / 2.88 - ((guide.T - guide[:, y, x]) ** 2).sum(2).T / 0.32)
+        weights *= (abs(ys - y) <= 3) & (abs(xs - x) <= 3)
+        assert found[:, y, x] == pytest.approx((weights * values).sum((1, 2)) / weights.sum(), abs=3e-3)
+
+
+def test_magnification_shows_a_level_of_noise_and_not_a_smooth_change():
+    clean = np.tile(np.linspace(0.2, 0.8, 64)[:, None, None], (1, 64, 3))
+    noisy, shifted = clean + np.random.default_rng(0).choice([-1, 1], clean.shape) / 255, clean + 1 / 255
+    assert np.abs(magnify(noisy) - magnify(clean)).mean() > 20 / 255
+    assert np.abs(magnify(shifted) - magnify(clean)).max() < 1e-2
+    assert np.abs(magnify(np.full((1, 1, 3), 0.5))).max() < 1e-2
