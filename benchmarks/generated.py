@@ -34,7 +34,8 @@ def generate(source: Path, target: Path, count: int) -> None:
         catalogue.many("INSERT INTO photos (id, content, noticed) VALUES (?, ?, 0)", list(enumerate(keys, 1)))
         catalogue.many(
             """INSERT INTO files (folder, name, stem, raw, size, modified, sidecars, noticed, photo, content, state,
-            width, height, taken, lat, lon, place) VALUES (1, ?1, ?1, 0, 1, 0, '[]', 0, ?2, ?3, 'ok', 4, 3, ?4, ?5, ?6, '')""",
+            width, height, taken, lat, lon, place)
+            VALUES (1, ?1, ?1, 0, 1, 0, '[]', 0, ?2, ?3, 'ok', 4, 3, ?4, ?5, ?6, '')""",
             [(b"%d.jpg" % n, n + 1, keys[n], times[n], *positions[n].tolist()) for n in range(count)],
         )
     real.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 import common
 import reference
 from viewfold import Library
+from viewfold.library.encoding_names import SHALLOW
 from viewfold.library.queries import METHODS
 
 
@@ -18,7 +19,9 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("library", type=Path)
-    parser.add_argument("--methods", nargs="+", default=[name for name in METHODS if not name.startswith("dsm")])
+    parser.add_argument(
+        "--methods", nargs="+", default=[name for name in METHODS if not name.startswith("dsm") and name not in SHALLOW]
+    )
     parser.add_argument("--every", type=int, default=1, help="take only every so many queries of each task")
     options = parser.parse_args()
     photos = options.photos.resolve()

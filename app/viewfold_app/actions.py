@@ -59,6 +59,8 @@ class PhotoActions(QObject):
         menu.addActions([self.match, self.rank])
         shown = {"photos": [photo.location for photo in photos[:2]], "mode": "pair" if len(photos) > 1 else "objects"}
         menu.addAction("Show saliency", lambda: session.view_wanted.emit("Saliency", shown))
+        studied = {"photos": [photo.location for photo in photos], "page": "similarity" if len(photos) > 1 else "photo"}
+        menu.addAction("Show encodings", lambda: session.view_wanted.emit("Encodings", studied))
         attacked = {"photos": [photo.location for photo in photos], "page": "curves" if len(photos) > 1 else "attack"}
         menu.addAction("Fool a classifier", lambda: session.view_wanted.emit("Attacks", attacked))
         menu.addSeparator()

@@ -34,6 +34,7 @@ _VIEWS = {
     "Match": "vector-line",
     "Ranking": "sort-variant",
     "Saliency": "fire",
+    "Encodings": "view-comfy",
     "Attacks": "target",
 }
 _UPKEEP = {"Duplicates": "content-duplicate", "Folders": "folder-cog-outline", "Problems": "alert-outline"}

@@ -8,6 +8,7 @@ import platformdirs
 
 from viewfold.errors import ViewfoldError
 
+INDEXES = ("auto", "exact", "ivf", "ivfpq", "hnsw", "lopq")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
@@ -30,16 +31,19 @@ def _cores() -> int:
 
 @dataclass(frozen=True)
 class Settings:
-    """`device`, `models` and `cache` default to VIEWFOLD_DEVICE, VIEWFOLD_MODELS and VIEWFOLD_CACHE."""
+    """`device`, `models`, `cache` and `index` default to VIEWFOLD_DEVICE and so on."""
 
     device: str = field(default_factory=lambda: os.environ.get("VIEWFOLD_DEVICE") or "auto")
     models: Path | None = field(default_factory=lambda: _folder("VIEWFOLD_MODELS"))
     cache: Path = field(default_factory=_cache)
     cores: int = field(default_factory=_cores)
+    index: str = field(default_factory=lambda: os.environ.get("VIEWFOLD_INDEX") or "auto")
     seconds_a_photo: float = 60
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
             raise ViewfoldError(f"The device must be one of {', '.join(DEVICES)}, not {self.device!r}")
+        if self.index not in INDEXES:
+            raise ViewfoldError(f"The vector index must be one of {', '.join(INDEXES)}, not {self.index!r}")
         if self.cores < 1:
             raise ViewfoldError("At least one core is needed")

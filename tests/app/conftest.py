@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from viewfold_app import start, theme
@@ -47,4 +45,4 @@ def searched(window, real_photos, until):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=int(os.environ.get("T", 120_000)))
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)

@@ -1,15 +1,17 @@
 """Commands that show why, and how well."""
 
+import io
 import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from viewfold import Library, ViewfoldError
+from viewfold import Library, Scope, ViewfoldError
 from viewfold.library.evaluating import DEPTHS, plot_curves
-from viewfold.library.queries import METHODS
+from viewfold.library.queries import METHODS, is_method
 from viewfold.tuning import MatchTuning
+from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, emit, reporting
 
 
@@ -61,7 +63,7 @@ def evaluate(
 ) -> None:
     """Measure search methods on a benchmark, by its own protocol."""
     methods = [name.strip() for names in method or ["auto"] for name in names.split(",")]
-    if not METHODS.keys() >= set(methods):
+    if not all(map(is_method, methods)):
         raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise typer.BadParameter("--plot is a .png, .svg or .pdf file")
@@ -84,3 +86,24 @@ def evaluate(
             emit(as_json, each, f"{each.method + ' ' + each.setup:26}" + "".join(f"{cell:>9}" for cell in cells))
         if plot:
             opened.save_file(plot, plot_curves(evaluations, plot.suffix[1:].lower()))
+
+
+@common.scoped
+def encode(
+    scope: Scope,
+    encoding: str,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.npy", help="Write the vectors, a row a line.")] = None,
+    library: LibraryOption = None,
+    as_json: Json = False,
+) -> None:
+    """Encode the library's photos, as with fisher, dense-bow+chi2, dinov2 or hf:OWNER/MODEL."""
+    import numpy as np
+
+    with Library(library) as opened:
+        with reporting() as job:
+            photos, vectors = opened.vectors(encoding, scope, job)
+        if out:
+            np.save(file := io.BytesIO(), vectors, allow_pickle=False)
+            opened.save_file(out, file.getvalue())
+    for row, photo in enumerate(photos):
+        emit(as_json, {"row": row, "path": photo.location}, photo.location)

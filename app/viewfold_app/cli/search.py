@@ -7,7 +7,7 @@ import typer
 
 from viewfold import Example, GraphTuning, Library, Query, Scope
 from viewfold.library.insights import Why
-from viewfold.library.queries import METHODS, read_queries
+from viewfold.library.queries import METHODS, is_method, read_queries
 from viewfold_app.cli import common
 from viewfold_app.cli.common import Json, LibraryOption, emit, reporting, say
 
@@ -20,7 +20,7 @@ def search(
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Search by words.")] = None,
     queries: Annotated[Path | None, typer.Option(metavar="FILE", help="A JSON Lines file of queries.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many results.")] = 20,
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "auto",
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}, or hf:MODEL.")] = "auto",
     right: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was right.")] = None,
     wrong: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was wrong.")] = None,
     why: Annotated[Path | None, typer.Option(metavar="PHOTO", help="Explain this photo's rank instead.")] = None,
@@ -35,7 +35,7 @@ def search(
         raise typer.BadParameter("give an IMAGE, --text or --queries, and only one of them")
     if box is not None and len(images or ()) != 1:
         raise typer.BadParameter("--box goes with exactly one IMAGE")
-    if method not in METHODS:
+    if not is_method(method):
         raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}")
     corners = None if box is None else _corners(box)
     asked = read_queries(queries) if queries else [Query(tuple(Example(i, corners) for i in images or ()), text)]

@@ -75,6 +75,7 @@ def suggest(
     method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(TAG_METHODS)}.")] = "auto",
     example: Annotated[list[Path] | None, typer.Option(metavar="IMAGE", help="Also learn from this file.")] = None,
     words: Annotated[str | None, typer.Option(help="Also learn from these words.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Learn an SVM on this encoding.")] = None,
     accept: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="CERTAINTY", help="Tag those this sure.")
     ] = None,
@@ -89,7 +90,14 @@ def suggest(
             say(f"No photo has the tag {name}, so its name is all there is to go by")
         with reporting() as job:
             found = opened.suggest(
-                name, top=top, method=method, examples=example or (), words=words, scope=scope, job=job
+                name,
+                top=top,
+                method=method,
+                examples=example or (),
+                words=words,
+                encoding=encoding,
+                scope=scope,
+                job=job,
             ).best
         if accept is not None:
             opened.add_tag(name, sure := [each.photo for each in found if each.certainty >= accept])

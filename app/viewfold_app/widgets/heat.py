@@ -17,6 +17,8 @@ from viewfold_app.widgets.canvas import Canvas, box_area, from_array
 from viewfold_app.widgets.controls import Choice, Dial
 from viewfold_app.widgets.plots import pyqtgraph
 
+Scale = tuple[float, float] | None
+
 
 class HeatStyle(QWidget):
     changed = Signal()
@@ -37,9 +39,10 @@ class HeatStyle(QWidget):
         for change, value in zip((self.colours.set, self.opacity.set, self.threshold.set), state, strict=False):
             change(value)
 
-    def image(self, values: Array) -> QImage:
-        """A few outliers, as gradients have, do not set the scale."""
-        shares = (values / max(float(np.quantile(values, 0.997)), 1e-30)).clip(0, 1)
+    def image(self, values: Array, scale: Scale) -> QImage:
+        """Without a `scale` it runs from zero, and a few outliers, as gradients have, do not set it."""
+        low, high = scale or (0, float(np.quantile(values, 0.997)))
+        shares = ((values - low) / max(high - low, 1e-30)).clip(0, 1)
         pixels = pyqtgraph.colormap.get(self.colours.value).getLookupTable(nPts=256, alpha=True)[
             (255 * shares).astype(int)
         ]
@@ -56,18 +59,20 @@ class HeatPane(QWidget):
         self.values: Array | None = None
         self.boxes: Sequence[Box] = ()
         self.point: QPointF | None = None
+        self._scale: Scale = None
         self.canvas, self.title = Canvas(session), parts.ShortLabel(title, "strong")
         self.reading = parts.Label(role="muted")
         self.canvas.overlays.append(self._paint)
         self.canvas.hovered.connect(self._read)
         self.canvas.left.connect(self.reading.clear)
-        style.changed.connect(lambda: self.show_map(self.values, self.boxes))
+        style.changed.connect(lambda: self.show_map(self.values, self.boxes, self._scale))
         self.setLayout(parts.column(parts.row(self.title, parts.STRETCH, self.reading), self.canvas, spacing=6))
         self.setSizePolicy(self.sizePolicy().Policy.Ignored, self.sizePolicy().Policy.Expanding)
 
-    def show_map(self, values: Array | None, boxes: Sequence[Box] = ()) -> None:
+    def show_map(self, values: Array | None, boxes: Sequence[Box] = (), scale: Scale = None) -> None:
         self.values, self.boxes, self.canvas.message = None if values is None else values.astype(np.float32), boxes, ""
-        self._image = QImage() if self.values is None else self._style.image(self.values)
+        self._scale = scale
+        self._image = QImage() if self.values is None else self._style.image(self.values, scale)
         self.canvas.update()
 
     def say(self, message: str) -> None:
@@ -81,6 +86,9 @@ class HeatPane(QWidget):
             self.reading.setText(f"{self.values[int(y * len(self.values)), int(x * self.values.shape[1])]:.3g}")
 
     def _paint(self, painter: QPainter, place: QTransform) -> None:
+        painter.setRenderHint(
+            QPainter.RenderHint.SmoothPixmapTransform, self.canvas.smooth or self.canvas.image.width() > 100
+        )
         painter.drawImage(place.mapRect(QRectF(QPointF(), self.canvas.full)), self._image)
         for box in self.boxes:
             if len(self.boxes) > 12:

@@ -63,7 +63,8 @@ def paint_card(painter: QPainter, area: QRectF, card: Card, image: QImage | None
     line, text = painter.fontMetrics().height(), area.adjusted(11, 0, -8, -8)
     shade = QLinearGradient(0, area.bottom() - (4 if card.title else 2.6) * line, 0, area.bottom())
     shade.setStops([(0, QColor(0, 0, 0, 0)), (0.6, QColor(0, 0, 0, 130)), (1, QColor(0, 0, 0, 200))])
-    painter.fillPath(shape, shade)
+    if card.title or card.detail:
+        painter.fillPath(shape, shade)
     painter.setPen(QColor("white"))
     for words in filter(None, (card.detail, card.title)):
         font = painter.font()

@@ -1,6 +1,7 @@
 """Nearest neighbours by Euclidean distance: exact while that is cheap, and through faiss's inverted lists beyond."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def nearest(queries: Array, base: Array, count: int, *, exact_below: int = EXACT
     queries, base = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(base, np.float32)
     count = min(count, len(base))
     if len(base) >= exact_below and len(queries) >= 256:
-        return _approximate(queries, base, count)
+        return inverted_lists(base)(queries, count)
     found, distances = np.empty((len(queries), count), np.int64), np.empty((len(queries), count), np.float32)
     halves, step = np.einsum("ij,ij->i", base, base) / 2, max(1, _BLOCK // max(len(base), 1))
     for start in range(0, len(queries) if count else 0, step):
@@ -45,7 +46,7 @@ def _smallest(products: Float32, halves: Float32, found: Int64, values: Float32)
                 worst = values[i, last]
 
 
-def _approximate(queries: Float32, base: Float32, count: int) -> tuple[Int64, Float32]:
+def inverted_lists(base: Float32) -> Callable[[Float32, int], tuple[Int64, Float32]]:
     import faiss
 
     index = faiss.IndexIVFFlat(faiss.IndexFlatL2(base.shape[1]), base.shape[1], round(2 * math.sqrt(len(base))))
@@ -53,8 +54,7 @@ def _approximate(queries: Float32, base: Float32, count: int) -> tuple[Int64, Fl
     index.train(base)
     index.add(base)
     index.nprobe = 16
-    distances, found = index.search(queries, count)
-    return found, distances
+    return lambda queries, count: index.search(queries, count)[::-1]
 
 
 @summing_kernel

@@ -27,6 +27,13 @@ def train_svm(vectors: Float32, signs: Array, costs: Array, *, sweeps: int = 30)
     return Svm(weights[:-1], float(weights[-1]), signs * (rows @ weights - duals * (lengths - 1)))
 
 
+def against_the_rest(yes: Float32, no: Float32, rest: Float32) -> Svm:
+    """A sample of the library, `rest`, stands for "not this", but lightly, since some of it is."""
+    counts, cost = [len(yes), len(no), len(rest)], 1 / np.sqrt(len(yes))
+    costs = np.repeat([cost, cost, cost * len(yes) / max(len(rest), 1)], counts)
+    return train_svm(np.vstack([yes, no, rest]), np.repeat([1, -1, -1], counts), costs)
+
+
 @summing_kernel
 def _descend(rows: Float32, lengths: Float32, costs: Array, order: Array, sweeps: int) -> tuple[Float32, Array]:
     weights, duals = np.zeros(rows.shape[1], np.float32), np.zeros(len(rows))

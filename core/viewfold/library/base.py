@@ -75,6 +75,9 @@ class LibraryBase:
     def _explore(self, question: str, *arguments: object, job: Job | None) -> Any:
         return self._searcher.call("explore", question, *arguments, job=job or Job())
 
+    def _learn(self, question: str, *arguments: object, job: Job | None) -> Any:
+        return self._searcher.call("learn", question, *arguments, job=job or Job())
+
     def _absent(self) -> dict[int, str]:
         """Why each offline root is offline."""
         return self._probe_roots()()

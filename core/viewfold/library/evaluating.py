@@ -63,6 +63,7 @@ class Evaluating(Searching, Browsing):
         with type(self)(
             self.folder / "evaluations" / f"{abs(hash_bytes(os.fsencode(path))):x}", self.settings
         ) as inner:
+            inner._encoders.update(self._encoders)
             return inner._evaluate(path, [options.method for options in every], layout, depths, job or Job())
 
     def _evaluate(
@@ -94,7 +95,8 @@ class Evaluating(Searching, Browsing):
             meter, times, outcomes = Meter(job, f"Evaluating {method}", len(benchmark.questions)), [], defaultdict(list)
             for question in benchmark.questions:
                 started = time.perf_counter()
-                order = self._searcher.call("order", Query((question.example,)), Options(method, scope), job=job)
+                options = Options(method, scope, encoded=self._own_records(method, [question.example]))
+                order = self._searcher.call("order", Query((question.example,)), options, job=job)
                 times.append(time.perf_counter() - started)
                 ranking = np.array([number for content in order.tolist() for number in sorted(files[content])])
                 for setup, (right, ignored) in question.answers.items():

@@ -8,10 +8,13 @@ from viewfold.library.grouping import Grouping
 from viewfold.library.inspecting import Inspecting
 from viewfold.library.mapping import Mapping
 from viewfold.library.sidecars import Sidecars
+from viewfold.library.studying import Studying
 from viewfold.library.teaching import Teaching
 
 
-class Library(Inspecting, Evaluating, Checking, Grouping, Mapping, Discovering, Attacking, Teaching, Sidecars):
+class Library(
+    Inspecting, Evaluating, Checking, Grouping, Mapping, Discovering, Attacking, Studying, Teaching, Sidecars
+):
     """A library of photos, kept in `folder` (by default the user's data folder) and created if need be.
 
     Any thread may call it, and other processes may use the same library at once. Heavy work runs

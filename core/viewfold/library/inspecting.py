@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from viewfold.errors import ViewfoldError
 from viewfold.library.browsing import real_scope
+from viewfold.library.encoding_names import check_encoding
 from viewfold.library.insights import MATCH_METHODS, Atlas, Diffusion, Match, Why
 from viewfold.library.queries import Options, PathLike, Query, absolute
 from viewfold.library.searching import Searching
@@ -67,9 +68,13 @@ class Inspecting(Searching):
         found, contents = self._searcher.call("inspect", "explanations.diffusion", query, options, job=job or Job())
         return replace(cast(Diffusion, found), photos=self._in_order(contents, options.scope))
 
-    def atlas(self, scope: Scope = ON_SHOW, job: Job | None = None) -> Atlas:
+    def atlas(self, scope: Scope = ON_SHOW, job: Job | None = None, *, encoding: str | None = None) -> Atlas:
         """Every indexed photo in `scope`, laid out so that similar ones lie together."""
-        contents, positions = self._explore("explanations.atlas", real_scope(scope), job=job)
+        if encoding:
+            self._supply(check_encoding(encoding), job or Job())
+            contents, positions = self._learn("anatomy.atlas", encoding, real_scope(scope), job=job)
+        else:
+            contents, positions = self._explore("explanations.atlas", real_scope(scope), job=job)
         return Atlas(self._in_order(contents.tolist(), real_scope(scope)), positions)
 
     def _in_order(self, contents: list[int], scope: Scope) -> list[Photo]:

@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from viewfold.arrays import Float32, Int64
+from viewfold.encoding.indexes import build_index
 from viewfold.encoding.neighbours import EXACT_BELOW, nearest
 from viewfold.library import spaces, stages, words
 from viewfold.library.links import Links
@@ -23,6 +24,8 @@ def tidy(storage: Storage, settings: Settings, job: Job) -> None:
     """Drop what no file needs any more, and leave the search structures ready. The caller holds the index lock."""
 
     def search(queries: Float32, base: Float32, count: int) -> tuple[Int64, Float32]:
+        if settings.index != "auto" and len(queries) >= 256:
+            return build_index(settings.index, base)(queries, min(count, len(base)))
         if min(len(queries), len(base)) >= EXACT_BELOW:
             with provider.torch_worker() as worker, contextlib.suppress(RuntimeError):  # Such as a full GPU.
                 if (device := provider.choose_device(settings, worker)) != "cpu":

@@ -10,6 +10,7 @@ from typing import Any, overload
 from viewfold.boxes import Box, parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.library.decoders import naming
+from viewfold.library.encoding_names import SHALLOW, is_encoding
 from viewfold.photos import facts, names
 from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
@@ -44,7 +45,12 @@ METHODS = {
     "regional": "Regional matching",
     "regional-diffusion": "Regional diffusion with generalized max pooling",
     "truncated": "Regional diffusion on a shortlist",
+    **SHALLOW,
 }
+
+
+def is_method(name: str) -> bool:
+    return name in METHODS or is_encoding(name)
 
 
 def absolute(path: PathLike) -> Path:
@@ -131,9 +137,10 @@ class Options:
     tuning: GraphTuning = GraphTuning()
     refine: bool = True
     repair: bool = False
+    encoded: tuple[bytes, ...] = ()  # the examples, by an encoder of the caller's own
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
+        if not is_method(self.method):
             raise ViewfoldError(f"The method must be one of {', '.join(METHODS)}, not {self.method!r}")
 
 

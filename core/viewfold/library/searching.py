@@ -13,6 +13,7 @@ from viewfold.library.base import each
 from viewfold.library.browsing import real_scope
 from viewfold.library.collecting import INDEXER, Collecting
 from viewfold.library.decoders import naming
+from viewfold.library.own_encoders import OwnEncoders
 from viewfold.library.queries import Example, Hit, Options, PathLike, Query, Results
 from viewfold.progress import Job
 from viewfold.store import browse, roots
@@ -23,7 +24,7 @@ _DAYS_TO_KEEP_PASTED_PICTURES = 30
 _NEEDS = dict.fromkeys(("mac", "gem", "rmac"), stages.POOLED) | {"objects-cnn": stages.SALIENT}
 
 
-class Searching(Collecting):
+class Searching(Collecting, OwnEncoders):
     def search(
         self,
         image: Query | PathLike | Iterable[PathLike] | None = None,
@@ -49,6 +50,7 @@ class Searching(Collecting):
             raise ViewfoldError("Ask for at least one result")
         job = job or Job()
         self._supply(method, job)
+        options = replace(options, encoded=self._own_records(method, (*query.examples, *map(Example, query.right))))
         absent = self._probe_roots()
         if (answer := self._searcher.call("search", query, options, top, job=job)) is None:
             self.repair(job)
@@ -65,8 +67,10 @@ class Searching(Collecting):
         return Results(tuple(hits), tuple(notes))
 
     def _supply(self, method: str, job: Job) -> None:
-        """ResNet's vectors are no part of the default index, and are made when a method first needs them."""
-        if kind := _NEEDS.get(method):
+        """What is no part of the default index, and cannot be made by the search worker, is made on first need."""
+        if method.startswith("own:"):
+            self._encode_library(method, job)
+        elif kind := _NEEDS.get(method):
             epoch, absent = self._storage.shelves[kind].epoch(), self._absent()
             completed = roots.completed(self._catalogue)
             if behind := [root for root in completed.keys() - absent.keys() if completed[root].get(kind) != epoch]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from viewfold.hashing import hash_bytes
 from viewfold.library import stages
 from viewfold.store import roots
 from viewfold.store.migrations import open_catalogue
@@ -15,7 +16,15 @@ class Storage:
         self.derived = folder / "derived"
         self.shelves = {kind: Shelf(self.derived, kind) for kind in (*stages.KINDS, *stages.ON_DEMAND)}
 
+    def encoding_shelf(self, name: str) -> Shelf:
+        return self._shelf(f"encoding-{abs(hash_bytes(name.encode(errors='replace'))):x}")
+
+    def _shelf(self, kind: str) -> Shelf:
+        return self.shelves.setdefault(kind, Shelf(self.derived, kind))
+
     def shelves_in_use(self) -> list[Shelf]:
+        for file in self.derived.glob("encoding-*.sqlite"):
+            self._shelf(file.name.partition(".")[0])
         return [shelf for kind, shelf in self.shelves.items() if kind in stages.KINDS or shelf.exists()]
 
     def damaged_roots(self) -> dict[int, stages.Stage]:

@@ -34,6 +34,8 @@ class Lesson:
     method: str = "auto"
     examples: tuple[Example, ...] = ()
     words: str | None = None
+    encoding: str | None = None
+    encoded: tuple[bytes, ...] = ()  # the examples, by an encoder of the caller's own
 
     def __post_init__(self) -> None:
         if self.method not in TAG_METHODS:

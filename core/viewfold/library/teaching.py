@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from viewfold.errors import ViewfoldError
 from viewfold.library.annotating import Annotating, Photos
 from viewfold.library.browsing import real_scope
 from viewfold.library.collecting import INDEXER
+from viewfold.library.encoding_names import check_encoding
 from viewfold.library.queries import MOST_EXAMPLES, Example, PathLike
 from viewfold.library.searching import Searching
 from viewfold.library.suggestions import ADAPT_METHODS, ADAPTED, Adaptation, Lesson, Suggestion, Suggestions, Trial
@@ -31,14 +33,19 @@ class Teaching(Searching, Annotating):
         method: str = "auto",
         examples: Iterable[PathLike] = (),
         words: str | None = None,
+        encoding: str | None = None,
         scope: Scope = ON_SHOW,
         job: Job | None = None,
     ) -> Suggestions:
         """Photos that may deserve `tag`, learned from those given or refused it, and any `examples` or `words`.
 
-        A tag that nothing is known of goes by its own name. Nothing is stored.
+        A tag that nothing is known of goes by its own name. Nothing is stored. With an `encoding`,
+        the method is an SVM on its vectors.
         """
-        lesson = Lesson(user_data.clean_name(tag, "A tag"), method, tuple(map(Example, examples)), words)
+        lesson = Lesson(user_data.clean_name(tag, "A tag"), method, tuple(map(Example, examples)), words, encoding)
+        if encoding:
+            self._supply(check_encoding(encoding), job or Job())
+            lesson = replace(lesson, encoded=self._own_records(encoding, lesson.examples))
         if top < 1 or len(lesson.examples) > MOST_EXAMPLES:
             raise ViewfoldError(f"Ask for at least one suggestion, from at most {MOST_EXAMPLES} outside examples")
         lists = self._learn("tagging.suggest", lesson, scope := real_scope(scope), top, job=job)
@@ -100,6 +107,3 @@ class Teaching(Searching, Annotating):
             raise ViewfoldError("The library is not adapted")
         os.replace(previous, current) if previous.exists() and previous.stat().st_size else current.unlink()
         self._once(*INDEXER, "tidy", job=job)
-
-    def _learn(self, question: str, *arguments: object, job: Job | None) -> Any:
-        return self._searcher.call("learn", question, *arguments, job=job or Job())

@@ -1,4 +1,4 @@
-"""An image classifier that takes pixels in [0, 1], loaded from safetensors without running any code of its own."""
+"""A Hugging Face classifier or backbone on pixels in [0, 1], loaded from safetensors with no code of its own."""
 
 import json
 from pathlib import Path
@@ -48,12 +48,30 @@ def to_pixels(images: Tensor) -> UInt8:
     return (255 * images.detach()).round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
+class Backbone(Classifier):
+    """Gives the model's pooled output in place of logits, or else the mean over its positions."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        output = self.model(pixel_values=self.scaled(pixels))
+        pooled: Tensor | None = getattr(output, "pooler_output", None)
+        states: Tensor = output.last_hidden_state
+        return pooled.flatten(1) if pooled is not None else states.mean((2, 3) if states.ndim == 4 else 1)
+
+
 def load_classifier(folder: Path) -> Classifier:
+    return Classifier(*_load(folder, "AutoModelForImageClassification", "image classifier"))
+
+
+def load_backbone(folder: Path) -> Backbone:
+    return Backbone(*_load(folder, "AutoModel", "vision model"))
+
+
+def _load(folder: Path, kind: str, what: str) -> tuple[Any, dict[str, Any]]:
     import transformers
 
     transformers.utils.logging.disable_progress_bar()
     try:
-        model, report = transformers.AutoModelForImageClassification.from_pretrained(
+        model, report = getattr(transformers, kind).from_pretrained(
             folder,
             use_safetensors=True,
             trust_remote_code=False,
@@ -63,11 +81,14 @@ def load_classifier(folder: Path) -> Classifier:
         )
         preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
     except (OSError, ValueError, ImportError, RuntimeError) as error:
-        raise ModelError(f"{folder} holds no image classifier: {str(error).strip().splitlines()[0]}") from None
-    if report["missing_keys"]:
-        raise ModelError(f"{folder} holds no image classifier: it has no weights for {min(report['missing_keys'])}")
+        raise ModelError(f"{folder} holds no {what}: {str(error).strip().splitlines()[0]}") from None
+    model, missing = getattr(model, "vision_model", model) if kind == "AutoModel" else model, report["missing_keys"]
+    if any(key.startswith("pooler") for key in missing):  # A classifier's checkpoint has none, and it would be random.
+        model.pooler, missing = None, [key for key in missing if not key.startswith("pooler")]
+    if missing or model.main_input_name != "pixel_values":
+        raise ModelError(f"{folder} holds no {what}{f': it has no weights for {min(missing)}' if missing else ''}")
     _fold_norms(model.eval())
-    return Classifier(model, preprocessing).to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return model.to(memory_format=torch.channels_last), preprocessing
 
 
 def _fold_norms(model: nn.Module) -> None:

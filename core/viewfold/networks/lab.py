@@ -4,13 +4,14 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
 from viewfold.arrays import Array, UInt8
 from viewfold.errors import ModelError
-from viewfold.networks import attacking, inputs, insight, models, training
-from viewfold.networks.classifier import Classifier, load_classifier, to_pixels
+from viewfold.networks import attacking, inputs, insight, inversion, models, training
+from viewfold.networks.classifier import Classifier, load_backbone, load_classifier, to_pixels
 from viewfold.networks.torch_service import TorchService
 from viewfold.progress import Job, Progress
 from viewfold.settings import Settings
@@ -22,6 +23,7 @@ class Lab:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._loaded = settings, dict[str, Classifier]()
         self._heads: dict[object, Any] = {}
+        self._backbone: tuple[str, object] = "", None
         found = None if settings.device == "cpu" else TorchService().accelerator()
         if settings.device not in ("auto", "cpu", found):
             raise ModelError(f"The device {settings.device} was asked for, but torch cannot use one here")
@@ -94,6 +96,16 @@ class Lab:
 
     def attention(self, name: str, files: list[bytes], *, job: Job) -> list[Array]:
         return attacking.attention(self.classifier(name, job), files)
+
+    def invert_hog(self, blocks: Array, cell: int, *, job: Job) -> UInt8:
+        return to_pixels(inversion.invert_hog(torch.tensor(blocks, device=self.device), cell)[None, None])[0, :, :, 0]
+
+    def backbone(self, name: str, thumbnails: list[bytes], *, job: Job) -> Array:
+        if self._backbone[0] != name:
+            self._backbone = name, load_backbone(models.obtain_classifier(name, self._settings, job)).to(self.device)
+        network: Any = self._backbone[1]
+        images = [Image.open(io.BytesIO(each)).convert("RGB").resize((network.side,) * 2) for each in thumbnails]
+        return np.asarray(network(network.tensor(np.array(images))).cpu())
 
     def classifier(self, name: str, job: Job) -> Classifier:
         if name not in self._loaded:

@@ -45,7 +45,7 @@ def test_certainty_grows_with_the_score_and_falls_with_a_refusal():
     scores, yes = np.arange(12.0), np.array([7.0, 8, 9])
     before, after = certainty(scores, yes, np.zeros(0)), certainty(scores, yes, np.array([6.0, 6.5]))
     assert (np.diff(before) > 0).all()
-    assert before[0] < 0.01 < after[5] < 0.5 < before[5] < 0.98 < before[8]
+    assert before[0] < 0.01 < after[6] < 0.6 < before[6] < 0.95 < before[8]
 
 
 def test_propagation_by_hand():

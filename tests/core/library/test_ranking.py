@@ -7,10 +7,12 @@ import pytest
 from samples import command, made_up, sample, write
 from viewfold import Example, GraphTuning, Job, Library, Query, Scope, ViewfoldError
 from viewfold.library import records, stages, words
+from viewfold.library.encoding_names import SHALLOW
 from viewfold.library.queries import METHODS
 from viewfold.store.shelf import Shelf
 
-WITHOUT_VGG = [method for method in METHODS if method != "dsm-vgg"]  # whose weights are a 527 MB download
+# VGG's weights are a 527 MB download, and the shallow encodings have tests of their own.
+WITHOUT_VGG = [method for method in METHODS if method not in ("dsm-vgg", *SHALLOW)]
 
 
 def stems(results):

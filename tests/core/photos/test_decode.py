@@ -31,7 +31,7 @@ def test_a_file_is_read_as_what_it_is_whatever_it_is_called(tmp_path, cat, kind,
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("ending", FORMATS.keys() - {"jxl"})
+@pytest.mark.parametrize("ending", sorted(FORMATS.keys() - {"jxl"}))
 def test_a_photo_is_turned_upright_exactly_once(tmp_path, cat, ending, orientation):
     stored = cat.copy()
     stored.getexif()[0x112] = orientation
@@ -165,7 +165,7 @@ def test_a_jpeg_that_is_mostly_missing_is_refused(tmp_path, cat):
         decode(tmp_path / "a.jpg", EVERYTHING)
 
 
-@pytest.mark.parametrize("ending", FORMATS.keys() - {"tif"})
+@pytest.mark.parametrize("ending", sorted(FORMATS.keys() - {"tif"}))
 def test_scrambled_files_give_a_picture_or_a_cause(tmp_path, ending):
     random, outcomes = np.random.default_rng(0), set()
     data = np.fromfile(write(tmp_path / f"a.{ending}", 1, taken="2020:01:01 00:00:00", orientation=6), np.uint8)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from viewfold.arrays import Float32, normalize
-from viewfold.errors import ModelError
+from viewfold.errors import ModelError, ViewfoldError
 from viewfold.library import extraction, stages
 from viewfold.library.decoders import Decoders, naming
 from viewfold.library.queries import Example
@@ -74,6 +74,12 @@ class Describer:
             if missing and (not found or example.image.exists()):
                 self._make(example, missing, described)
             return described
+
+    def required(self, example: Example, kind: str, job: Job) -> bytes:
+        found = self.example(example, [kind], job, notes := list[str]()).records
+        if kind not in found:
+            raise ModelError(notes[0]) if notes else ViewfoldError("This needs a photo that is offline")
+        return found[kind]
 
     def words(self, text: str, job: Job) -> Float32:
         runner = self.runner(models.SIGLIP_TEXT.name, job)

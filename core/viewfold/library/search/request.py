@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viewfold.arrays import Array, Bool, Float32, Int64, top
-from viewfold.errors import ModelError, ViewfoldError
+from viewfold.errors import ViewfoldError
 from viewfold.library import stages
 from viewfold.library.queries import Example, Options, Query
 from viewfold.library.search.corpus import Corpus
@@ -37,12 +37,8 @@ class Request:
     def records(self, kind: str) -> list[bytes]:
         """For a method that cannot do without `kind`."""
         self.require(kind)
-        described = self.describe([kind])
-        if not all(kind in each.records for each in described):
-            raise (
-                ModelError(self.notes[0]) if self.notes else ViewfoldError("This search needs a photo that is offline")
-            )
-        return [each.records[kind] for each in described]
+        examples = (*self.query.examples, *map(Example, self.query.right))
+        return [self.describer.required(example, kind, self.job) for example in examples]
 
     def require(self, kind: str) -> None:
         if kind in stages.KINDS and kind not in self.kinds:

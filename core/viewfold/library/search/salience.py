@@ -87,10 +87,7 @@ def magnified(_: object, pictures: list[Picture], gain: float) -> list[Array]:
 
 def _record(request: Request, kind: str, number: int = 0) -> bytes:
     """Unlike a search, this needs nothing of the library."""
-    found = request.describe([kind], request.query.examples[number : number + 1])[0].records
-    if kind not in found:
-        raise ViewfoldError(request.notes[0] if request.notes else "The photo is offline")
-    return found[kind]
+    return request.describer.required(request.query.examples[number], kind, request.job)
 
 
 def _tokens(request: Request, number: int = 0) -> Float32:

@@ -114,7 +114,7 @@ class Searcher:
             raise ViewfoldError("The library is empty: index a folder of photos first")
         if query.text and method not in ("auto", "siglip"):
             raise ViewfoldError(f"The method {method} searches by photos, not by words")
-        ranking = METHODS["auto" if query.text else method](request)
+        ranking = (METHODS.get("auto" if query.text else method) or _function("encodings.rank"))(request)
         scores = ranking.scores
         if query.right or query.wrong:
             right, wrong = (

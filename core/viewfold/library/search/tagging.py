@@ -13,7 +13,7 @@ from viewfold.errors import ViewfoldError
 from viewfold.graph import filter as filters
 from viewfold.hashing import hash_bytes
 from viewfold.learning import mining, propagation
-from viewfold.learning.svm import background, certainty, train_svm
+from viewfold.learning.svm import against_the_rest, background, certainty
 from viewfold.library import records, spaces, stages
 from viewfold.library.queries import Example
 from viewfold.library.region_graph import GRID, tokens_in
@@ -65,13 +65,15 @@ def suggest(
     corpus: Corpus, describer: Describer, lesson: Lesson, scope: Scope, count: int, job: Job
 ) -> tuple[Any, ...]:
     """The content, score and certainty of the best `count`, and of those most worth asking about."""
-    pupil = _pupil(corpus, describer, lesson, job)
     names = {"auto": _WEIGHTS, "svm": {"siglip": 1.0, "dinov2": 0.5}}
-    if lesson.method in names:
-        scores, left_out = _by_svms(pupil, names[lesson.method])
+    if lesson.encoding:
+        scores, sure = _by_encoding(corpus, describer, lesson, job)
+    elif lesson.method in names:
+        scores, left_out = _by_svms(pupil := _pupil(corpus, describer, lesson, job), names[lesson.method])
         sure = certainty(scores, left_out, np.nan_to_num(scores[pupil.no]))
     else:
-        scores, sure = (_by_prototype if lesson.method == "prototypes" else _by_classes)(pupil, lesson.method)
+        by = _by_prototype if lesson.method == "prototypes" else _by_classes
+        scores, sure = by(_pupil(corpus, describer, lesson, job), lesson.method)
     open_ = corpus.universe.allowed(scope) & ~np.isnan(scores)
     open_[np.concatenate(_answers(corpus, lesson.tag))] = False
     photos = np.flatnonzero(open_)
@@ -113,8 +115,7 @@ def _pupil(corpus: Corpus, describer: Describer, lesson: Lesson, job: Job) -> _P
 def _by_svms(pupil: _Pupil, weights: dict[str, float]) -> tuple[Float32, Array]:
     """The mean of one standardised SVM a space, over the universe and for the examples left out.
 
-    A sample of the library stands for "not this", lightly, since some of it is. In the space of
-    regions an example is its whole picture, and a photo scores as its best region.
+    In the space of regions an example is its whole picture, and a photo scores as its best region.
     """
     universe, totals, shares, left_out = pupil.corpus.universe, np.zeros(1), np.zeros(1), []
     for name, weight in weights.items():
@@ -125,9 +126,7 @@ def _by_svms(pupil: _Pupil, weights: dict[str, float]) -> tuple[Float32, Array]:
         if space.recipe.separate:
             guess = yes[:, 0].mean(0)
             yes, no, rest = yes[:, 0], no[np.arange(len(no)), (no @ guess).argmax(1)], rest[:, 0]
-        counts = np.array([len(yes), len(no), len(rest)])
-        costs = np.array([1, 1, 0]) / np.sqrt(len(yes)) + [0, 0, np.sqrt(len(yes)) / max(len(rest), 1)]
-        model = train_svm(np.vstack([yes, no, rest]), np.repeat([1, -1, -1], counts), np.repeat(costs, counts))
+        model = against_the_rest(yes, no, rest)
         scores = universe.arrange(name, space.contents, space.similarities(model.weights))
         middle, spread = background(scores[:20_000][~np.isnan(scores[:20_000])], float(np.linalg.norm(model.weights)))
         totals, shares = totals + weight * np.nan_to_num(scores - middle) / spread, shares + weight * ~np.isnan(scores)
@@ -139,6 +138,23 @@ def _by_svms(pupil: _Pupil, weights: dict[str, float]) -> tuple[Float32, Array]:
         return np.asarray(np.divide(totals, shares), np.float32), np.average(
             [v for _, v in whole], 0, [w for w, _ in whole]
         )
+
+
+def _by_encoding(corpus: Corpus, describer: Describer, lesson: Lesson, job: Job) -> tuple[Float32, Float32]:
+    from viewfold.library.search.encodings import encoded
+
+    found, (yes, no) = encoded(corpus, describer, lesson.encoding or "", job), _answers(corpus, lesson.tag)
+    given = list(lesson.encoded) or [describer.required(example, found.kind, job) for example in lesson.examples]
+    if not len(examples := np.vstack([found.vectors[yes[:_MOST_EXAMPLES]], *([found.embed(given)] if given else [])])):
+        raise ViewfoldError(f"An encoding needs photos with the tag {lesson.tag}, or examples")
+    rest = found.vectors[_Pupil(corpus, describer, lesson.tag, yes, no, [], job).untagged(_NEGATIVES)]
+    model = against_the_rest(examples, found.vectors[no[:_MOST_EXAMPLES]], rest)
+    raw = found.vectors @ model.weights
+    middle, spread = np.median(raw), raw.std() + 1e-9
+    scores = np.where(found.known, (raw - middle) / spread, np.nan).astype(np.float32)
+    return scores, certainty(
+        scores, (model.left_out[: len(examples)] - model.bias - middle) / spread, np.nan_to_num(scores[no])
+    )
 
 
 def _joined(pupil: _Pupil) -> tuple[Float32, Float32, Int64]:

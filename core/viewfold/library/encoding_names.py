@@ -1,0 +1,73 @@
+"""The encodings, by name: NAME, or NAME+KERNEL for a histogram, or hf:OWNER/MODEL, or own:NAME."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from viewfold.errors import ViewfoldError
+
+if TYPE_CHECKING:
+    from viewfold.arrays import Array
+
+HISTOGRAMS = {
+    "dense-bow": "Bag of dense SIFT words",
+    "dense-soft": "The same with soft assignment",
+    "dense-llc": "The same with locality-constrained linear coding",
+    "pyramid": "Bag of words in a spatial pyramid",
+}
+SHALLOW = {
+    "hog": "Histograms of oriented gradients",
+    **HISTOGRAMS,
+    "vlad": "VLAD on dense SIFT",
+    "fisher": "Improved Fisher vector on dense SIFT",
+    "fisher-xy": "The same with spatial augmentation",
+}
+HOG_CELL = 8  # pixels of a thumbnail
+DEEP = ("mac", "gem", "rmac", "dinov2", "siglip")
+KERNELS = ("hellinger", "linear", "chi2", "intersection", "nystrom", "fourier")
+EXACT_KERNELS = ("linear", "hellinger", "chi2", "intersection", "gaussian")
+TOYS = {
+    "egm": "The expanding Gaussian mixture purges components until those left explain the points (Figure 3.1)",
+    "kmeans": "k-means with 16 centroids: the least distortion, and the most to store (Figure 6.1)",
+    "pq": "Product quantization, 4 by 4: many centroids have no data (Figure 6.1)",
+    "opq": "Optimized product quantization turns the grid to the data (Figure 6.1)",
+    "lopq": "LOPQ turns a grid of its own in each of 4 cells (Figure 6.1)",
+    "diffusion": "Diffusion from the first point follows the manifold, not the distance (Figure 10.1)",
+}
+
+
+def is_encoding(name: str) -> bool:
+    base, plus, kernel = name.partition("+")
+    added = re.fullmatch(r"hf:.+|own:[\w-]+", name)
+    return bool(added) or (base in HISTOGRAMS and kernel in KERNELS if plus else base in (*SHALLOW, *DEEP))
+
+
+def check_encoding(name: str) -> str:
+    if not is_encoding(name):
+        known = ", ".join((*SHALLOW, *DEEP))
+        raise ViewfoldError(
+            f"The encoding must be one of {known}, a histogram+KERNEL, hf:NAME or own:NAME, not {name!r}"
+        )
+    return name
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """One photo taken apart. `words` (rows, columns) span `extent` of it, in fractions; `bursts` are its histogram
+    of words, the largest first, as a unit vector before and after the square root."""
+
+    glyphs: "Array"
+    hog: "Array"
+    words: "Array"
+    extent: tuple[float, float, float, float]
+    bursts: tuple["Array", "Array"]
+
+
+@dataclass(frozen=True, eq=False)
+class Toy:
+    """Over the unit square: a `field` (side, side) of cell numbers or scores, `centres` (k, 2) and `radii`."""
+
+    field: "Array | None"
+    centres: "Array"
+    radii: "Array | None"
+    caption: str
