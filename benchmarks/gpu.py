@@ -4,6 +4,7 @@ Times indexing against the stock recipes on the same GPU, checks the vectors aga
 and times the neighbour graph.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -53,12 +54,17 @@ def make_sources(folder: Path) -> None:
         Image.fromarray((large + grain).clip(0, 255).astype(np.uint8)).save(folder / f"{name}.jpg", quality=88)
 
 
-def agreement(scratch: Path, photos: Path) -> None:
+def agreement(scratch: Path, sources: Path) -> None:
+    (photos := scratch / "crops").mkdir()
+    for path, number in itertools.product(common.photos_in(sources), range(8)):
+        box = (300 * number, 0, 1900 + 300 * number, 3000)
+        Image.open(path).crop(box).reduce(4).save(photos / f"{path.stem}{number}.jpg")
+    tops = []
     for device in ("auto", "cpu"):
         with Library(scratch / device, Settings(device=device)) as library:
             print(f"{device} ran on {library.index(photos).device}")
-            found = [library.search(p, box=(0, 0, 3900, 2900))[0].photo.path == p for p in common.photos_in(photos)]
-            print(f"Crops embedded on the CPU found their photo first: {sum(found)} of {len(found)}")
+            tops.append([{hit.photo.name for hit in library.search(p, top=10)} for p in common.photos_in(photos)])
+    print(f"The top 10s share {np.mean([len(a & b) for a, b in zip(*tops, strict=True)]):.2f} photos")
     for kind, width in ((stages.DINOV2, None), (stages.SIGLIP, records.SIGLIP_WIDTH)):
         a, b = (records.unpack_vectors(Shelf(scratch / d / "derived", kind).sample(99), width) for d in ("auto", "cpu"))
         print(f"{kind}: lowest cosine between the devices {np.sum(a * b, axis=1).min():.4f}")
@@ -75,7 +81,7 @@ def graph() -> None:
         )
         theirs = common.seconds(lambda: lists.append(find_neighbours(vectors, 30)))
     shared = np.mean([len(set(a) & set(b)) / 30 for a, b in zip(*(each.others[::100] for each in lists), strict=True)])
-    common.table(["30-NN of 100,000: GPU, exact (s)", "faiss on the CPU (s)", "Shared"], [ours, theirs, float(shared)])
+    common.table(["30-NN of 100,000: GPU, exact (s)", "Inverted lists on the CPU (s)", "Shared"], [ours, theirs, float(shared)])
 
 
 def main() -> None:

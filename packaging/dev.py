@@ -4,6 +4,8 @@
 python3 packaging/dev.py test [PYTEST ARGUMENTS]   without any, all the tests on every core
 python3 packaging/dev.py lint                      ruff, mypy and import-linter
 python3 packaging/dev.py bench NAME [ARGUMENTS]    one of benchmarks/
+python3 packaging/dev.py wheel [SOURCE]            build the wheel, or install a git URL, and try it
+python3 packaging/dev.py bundle                    build the folder bundle, and try it
 python3 packaging/dev.py pin                       write the installed versions to pins.txt
 """
 
@@ -30,13 +32,15 @@ def pin() -> int:
 
 def main() -> int:
     task, *arguments = sys.argv[1:] or [""]
-    if task not in ("test", "lint", "bench", "pin") or (task == "bench" and not arguments):
+    if task not in ("test", "lint", "bench", "wheel", "bundle", "pin") or (task == "bench" and not arguments):
         print(__doc__, file=sys.stderr)
         return 2
     os.chdir(environment.CHECKOUT)
     if task == "pin":
         return pin()
-    environment.prepare("dev")
+    environment.prepare("bundle" if task == "bundle" else "dev")
+    if script := {"wheel": "smoke", "bundle": "bundle"}.get(task):
+        return subprocess.call([environment.PYTHON, f"packaging/{script}.py", *arguments])
     if task == "test":
         environment.become("pytest", *(arguments or ["-n", "auto", "--maxprocesses=4", "--dist=worksteal"]))
     if task == "bench":

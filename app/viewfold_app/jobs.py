@@ -1,5 +1,6 @@
 """The one way in which the window gets work done: off the interface thread, with stale answers dropped."""
 
+import functools
 import threading
 import traceback
 from collections.abc import Callable
@@ -17,6 +18,8 @@ class Jobs(QObject):
     """Callbacks run on the interface thread. A failure with no handler of its own is announced by `failed`."""
 
     failed = Signal(str)
+    any_failed = Signal(str)  # whether it has a handler or not
+    crashed = Signal(str)  # an unexpected error, as a log
     progressed = Signal(object)
     _posted = Signal(object)
 
@@ -24,7 +27,7 @@ class Jobs(QObject):
         super().__init__()
         self._running: dict[object, Job] = {}
         self._edits = ThreadPoolExecutor(1)
-        self._closed = False
+        self._closed, self._lanes = False, set[str]()
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def run(
@@ -58,6 +61,9 @@ class Jobs(QObject):
     def is_running(self, key: object) -> bool:
         return key in self._running
 
+    def keys(self) -> set[object]:
+        return set(self._running)
+
     def post(self, callback: Callable[[], object]) -> None:
         """Run `callback` on the interface thread. Any thread may call this."""
         if not self._closed:
@@ -65,6 +71,8 @@ class Jobs(QObject):
 
     def close(self) -> None:
         self._closed = True
+        for lane in self._lanes:
+            self.progressed.emit(Progress("", lane=lane))
         for key in list(self._running):
             self.cancel(key)
         self._edits.shutdown()
@@ -87,6 +95,7 @@ class Jobs(QObject):
         def show(progress: Progress) -> None:
             if not job.cancelled.is_set():
                 lanes.add(progress.lane)
+                self._lanes.add(progress.lane)
                 self.progressed.emit(progress)
 
         def finish(callback: Callable[[Any], object] | None, value: object) -> None:
@@ -94,6 +103,8 @@ class Jobs(QObject):
                 self.progressed.emit(Progress("", lane=lane))
             if not job.cancelled.is_set():
                 self._running.pop(key, None)
+                if callback is not done and callback:
+                    self.any_failed.emit(value)
                 if callback:
                     callback(value)
 
@@ -106,8 +117,7 @@ class Jobs(QObject):
             except (ViewfoldError, OSError) as error:
                 outcome = failed or self.failed.emit, str(error)
             except Exception as error:
-                if not self._closed:
-                    traceback.print_exc()
+                self.post(functools.partial(self.crashed.emit, traceback.format_exc()))
                 outcome = failed or self.failed.emit, f"Unexpected error: {error}"
             self.post(lambda: finish(*outcome))
 

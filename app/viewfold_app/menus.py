@@ -1,88 +1,111 @@
 """The menu bar, and the commands that exist only there."""
 
-import dataclasses
 import functools
-from pathlib import Path
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox
 
-from viewfold.library.checking import Health
-from viewfold_app import desktop, exporting, tables
+import viewfold
+from viewfold_app import desktop, views
+from viewfold_app.dialogs.export import ExportDialog
+from viewfold_app.dialogs.keys import KeysDialog
+from viewfold_app.dialogs.palette import Command, Palette
+from viewfold_app.dialogs.preferences import PreferencesDialog
+from viewfold_app.session import Overview
+from viewfold_app.talks.tours import Tours
 
 if TYPE_CHECKING:
     from viewfold_app.window import Window
 
 _Key = QKeySequence.StandardKey
+_ABOUT = (
+    "Viewfold implements Yannis Avrithis’s thesis Exploring and Learning from Visual Data, and Andrea Vedaldi’s "
+    "tutorial on image representations. It is free software under the MIT licence.\n\n"
+    "Place names are from GeoNames (CC BY 4.0), the base map is from Natural Earth, and Leaflet draws it."
+)
 
 
 class Menus:
     def __init__(self, window: "Window") -> None:
         self._window, self._session = window, window.session
-        bar = window.menuBar()
-        file = bar.addMenu("&File")
+        bar, tours = window.menuBar(), Tours.of(window.session)
+        self._menus = file, view, photo, talk, help_ = [
+            bar.addMenu(title) for title in ("&File", "&View", "&Photo", "&Talk", "&Help")
+        ]
         file.addAction("Add a folder…", _Key.Open, window.choose_folder)
         file.addAction("Rescan now", _Key.Refresh, self._session.indexing.restart)
+        file.addAction("Pause indexing", self._session.indexing.stop)
         file.addSeparator()
-        file.addAction("Export this view…", "Ctrl+E", self.export_view)
+        file.addAction("Export this view…", "Ctrl+E", lambda: ExportDialog(window.view).open())
         file.addAction("Export tags and albums…", self.export_data)
         file.addAction("Import tags and albums…", self.import_data)
         file.addSeparator()
         file.addAction("Check the library", self.check)
-        file.addAction("Choose a models folder…", self.choose_models)
+        file.addAction("Preferences…", "Ctrl+,", lambda: PreferencesDialog(window, self._session).open())
         file.addSeparator()
         file.addAction("Quit", "Ctrl+Q", window.close)
-        view = bar.addMenu("&View")
-        for number, name in enumerate(window.sidebar.buttons, 1):
-            view.addAction(name, f"Ctrl+{number}" if number < 10 else "", functools.partial(window.show_view, name))
-        view.addSeparator()
-        view.addAction("Search by words", _Key.Find, window.search_by_words)
+        for prefix, group in (("Ctrl", views.MAIN), ("Alt", views.LAB), ("", views.UPKEEP)):
+            for number, name in enumerate(group, 1):
+                view.addAction(name, prefix and f"{prefix}+{number}", functools.partial(window.show_view, name))
+            view.addSeparator()
+        view.addAction("Search by words", _Key.Find, lambda: window.search_by_words())
         view.addAction("Search by the clipboard", _Key.Paste, lambda: window.take(QApplication.clipboard().mimeData()))
-        photo = bar.addMenu("&Photo")
-        photo.aboutToShow.connect(lambda: window.photo_actions.fill(photo))
-        window.photo_actions.fill(photo)
+        view.addAction("Use the webcam…", "Ctrl+Shift+W", window.use_camera)
+        self._fill_photo = functools.partial(window.photo_actions.fill, photo)
+        photo.aboutToShow.connect(self._fill_photo)
+        self._fill_photo()
+        talk.addAction("Add this view as a slide…", "Ctrl+T", lambda: tours.add_slide(window.view))
+        talk.addAction("Present", "Ctrl+Shift+T", lambda: tours.present())
+        talk.addAction("Show me around", tours.show_around)
+        help_.addAction("Commands…", "Ctrl+K", self.palette)
+        help_.addAction("Keyboard shortcuts", "F1", self.keys)
+        help_.addAction("About Viewfold", lambda: self._tell(f"Viewfold {viewfold.__version__}", _ABOUT))
 
-    def export_view(self) -> None:
-        view, library = self._window.view, self._session.library
-        if path := desktop.save_as(
-            self._window, "Export this view", f"{view.name.lower()}.png", "Picture (*.png);;Table (*.csv)"
-        ):
-            if path.suffix.lower() == ".csv":
-                make = functools.partial(tables.spreadsheet, view.table())
-            else:
-                make = functools.partial(exporting.png, exporting.render(view.figure()))
-            self._session.edit(lambda _: library.save_file(path, make()), f"Saved {path}")
+    def palette(self) -> None:
+        self._fill_photo()
+        session, commands = self._session, [each for menu in self._menus for each in _commands(menu)]
+        overview = session.overview or Overview()
+        for kind, known in (("tag", overview.tags), ("album", overview.albums), ("place", overview.places)):
+            commands += [(f"Show the {kind} {n}", "", functools.partial(session.set_scope, **{kind: n})) for n in known]
+        Palette(self._window, commands, self._window.search_by_words).open()
+
+    def keys(self) -> None:
+        listed = [each for menu in self._menus if menu.title() != "&Photo" for each in _commands(menu)]
+        sheet = {keys: name.rstrip("…") for name, keys, _ in listed if keys and name not in views.ICONS}
+        ranges = {
+            f"Ctrl+1 to {len(views.MAIN)}": "Photos to Duplicates",
+            f"Alt+1 to {len(views.LAB)}": "Match to Talks",
+        }
+        KeysDialog(self._window, ranges | sheet).open()
 
     def export_data(self) -> None:
-        if path := desktop.save_as(
-            self._window, "Export tags and albums", "viewfold-data.json", "Viewfold data (*.json)"
-        ):
+        title = "Export tags and albums"
+        if path := desktop.save_as(self._window, title, "viewfold-data.json", "Viewfold data (*.json)"):
             self._session.edit(lambda _: self._session.library.export_user_data(path), f"Saved {path}")
 
     def import_data(self) -> None:
-        if path := QFileDialog.getOpenFileName(self._window, "Import tags and albums", filter="Viewfold data (*.json)")[
-            0
-        ]:
+        path, _ = QFileDialog.getOpenFileName(self._window, "Import tags and albums", filter="Viewfold data (*.json)")
+        if path:
             self._session.edit(lambda _: self._session.library.import_user_data(path), f"Imported {path}")
 
     def check(self) -> None:
-        def show(health: Health) -> None:
-            box = QMessageBox(
-                QMessageBox.Icon.Information, "Library check", "\n".join(health.describe()), parent=self._window
-            )
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.open()
+        self._session.indexing.interrupt(
+            self._session.library.check, lambda health: self._tell("Library check", "\n".join(health.describe()))
+        )
 
-        self._session.indexing.interrupt(self._session.library.check, show)
+    def _tell(self, title: str, text: str) -> None:
+        box = QMessageBox(QMessageBox.Icon.Information, title, text, parent=self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.open()
 
-    def choose_models(self) -> None:
-        library = self._session.library
-        if folder := QFileDialog.getExistingDirectory(
-            self._window, "The folder that holds dinov2-small and siglip-base-patch16-224"
-        ):
-            self._session.preferences.setValue("models", folder)
-            self._session.indexing.interrupt(
-                lambda _: library.configure(dataclasses.replace(library.settings, models=Path(folder)))
-            )
+
+def _commands(menu: QMenu, prefix: str = "") -> Iterator[Command]:
+    for action in menu.actions():
+        name = prefix + action.text().replace("&&", "&")
+        if isinstance(inner := action.menu(), QMenu):
+            yield from _commands(inner, f"{name}: ")
+        elif action.text() and action.isEnabled():
+            yield name, action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.trigger

@@ -1,6 +1,7 @@
 """What the views share: the library, the scope, the selection, the query, and news of changes."""
 
 import dataclasses
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,9 +11,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
-from viewfold import Job, Library, Photo, Query, Scope
+from viewfold import Job, Library, Photo, Query, Scope, Tour
 from viewfold.library.collecting import Problems, Root
 from viewfold.store.browse import Folder
+from viewfold.store.tours import inside
 from viewfold_app.indexing import Indexing
 from viewfold_app.jobs import Jobs
 from viewfold_app.widgets.thumbnails import Thumbnails
@@ -29,24 +31,30 @@ class Overview:
     problems: Problems = field(default_factory=lambda: Problems((), ()))
     places: dict[str, int] = field(default_factory=dict)
     hidden: int = 0
+    tours: Sequence[Tour] = ()
 
 
 class Session(QObject):
+    """With folders to be `confined` to, no scope reaches beyond them, and no other photo is painted."""
+
     changed = Signal()  # The library's contents, by this process or another; `overview` is fresh.
     scope_changed = Signal()
     selection_changed = Signal()
     query_changed = Signal()
+    streets_changed = Signal()
     closing = Signal()
+    folder_wanted = Signal()
+    camera_wanted = Signal()
     said = Signal(str)
     view_wanted = Signal(str, object)  # a view's name, and a state for it
 
-    def __init__(self, library: Library, preferences: QSettings) -> None:
+    def __init__(self, library: Library, preferences: QSettings, confined: tuple[Path, ...] = ()) -> None:
         super().__init__()
-        self.library, self.preferences = library, preferences
+        self.library, self.preferences, self.confined = library, preferences, confined
         self.jobs = Jobs()
-        self.thumbnails = Thumbnails(library, self.jobs)
+        self.thumbnails = Thumbnails(library, self.jobs, self.allows)
         self.indexing = Indexing(library, self.jobs)
-        self.scope = Scope()
+        self.scope = Scope(confined)
         self.selection: list[Photo] = []
         self.query: Query | None = None  # the latest search
         self.overview: Overview | None = None
@@ -56,8 +64,20 @@ class Session(QObject):
         self.jobs.failed.connect(self.said)
         self.indexing.finished.connect(self.poll)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self.jobs.keys() - {"watch", "poll"}) or self.thumbnails.busy or self.overview is None
+
+    def allows(self, path: os.PathLike[str]) -> bool:
+        return not self.confined or inside(path, [*self.confined, self.library.pasted])
+
     def set_scope(self, **changes: Any) -> None:
-        if (scope := dataclasses.replace(self.scope, **changes)) != self.scope:
+        scope = dataclasses.replace(self.scope, **changes)
+        if self.confined:
+            shared = [folder for folder in scope.folders if inside(folder, self.confined)]
+            shared += [folder for folder in self.confined if inside(folder, scope.folders)]
+            scope = dataclasses.replace(scope, folders=tuple(dict.fromkeys(shared)) or self.confined)
+        if scope != self.scope:
             self.scope = scope
             self.scope_changed.emit()
 
@@ -85,6 +105,10 @@ class Session(QObject):
         def look(_: Job) -> tuple[object, Overview | None]:
             if (revision := library.revision()) == known:
                 return revision, None
+            if self.confined:  # Names are private too.
+                photos = library.photos(Scope(self.confined))
+                tags = Counter(sorted(tag for photo in photos for tag in photo.tags))
+                return revision, Overview(tags=tags, places=Counter(photo.place for photo in photos if photo.place))
             return revision, Overview(
                 library.roots(),
                 _tree(library.folders()),
@@ -93,6 +117,7 @@ class Session(QObject):
                 library.problems(),
                 library.places(),
                 library.count_hidden(),
+                library.tours(),
             )
 
         def done(answer: tuple[object, Overview | None]) -> None:
@@ -114,7 +139,6 @@ class Session(QObject):
         self._timer.stop()
         self.thumbnails.close()
         self.jobs.close()
-        self.library.close()
 
 
 def _tree(folders: Sequence[Folder]) -> dict[Path, tuple[Path | None, int, bool]]:

@@ -35,6 +35,7 @@ _ROLES = {
     "accent": ("Accent", "Link"),
 }
 NEUTRAL = QColor("#7c838f")  # reads on both themes, so what uses it needs no repainting
+SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")  # Okabe and Ito's, for any colour vision
 _current: dict[str, str] = {}
 
 

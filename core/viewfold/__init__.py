@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from viewfold.settings import Settings as Settings
     from viewfold.store.browse import Photo as Photo
     from viewfold.store.browse import Scope as Scope
+    from viewfold.store.tours import Slide as Slide
+    from viewfold.store.tours import Tour as Tour
     from viewfold.tuning import GraphTuning as GraphTuning
     from viewfold.tuning import MatchTuning as MatchTuning
 
@@ -42,6 +44,8 @@ _HOMES = {
     "Query": "library.queries",
     "Scope": "store.browse",
     "Settings": "settings",
+    "Slide": "store.tours",
+    "Tour": "store.tours",
     "ViewfoldError": "errors",
 }
 __all__ = list(_HOMES)

@@ -22,6 +22,11 @@ def normalize(vectors: Array) -> Float32:
 
 def top(scores: Array, count: int) -> Int64:
     """Positions of the `count` highest scores, best first."""
+    if len(scores) > 32 * count > 0:  # The best of a sample bound the rest, and comparing is cheaper than selecting.
+        sample, depth = scores[::16], count // 8 + 8
+        bound = -np.partition(-sample, min(depth, len(sample) - 1))[min(depth, len(sample) - 1)]
+        if len(above := np.flatnonzero(scores > bound)) >= count:
+            return above[top(scores[above], count)]
     chosen = np.sort(np.argpartition(-scores, count)[:count]) if count < len(scores) else np.arange(len(scores))
     return chosen[np.argsort(-scores[chosen], kind="stable")]
 

@@ -13,7 +13,18 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 def default_library() -> Path:
-    return _folder("VIEWFOLD_LIBRARY") or platformdirs.user_data_path("viewfold", appauthor=False) / "library"
+    """The one that VIEWFOLD_LIBRARY names, or else the one chosen in the preferences, or else the usual one."""
+    chosen = Path(os.fsdecode(_choice().read_bytes().strip())) if _choice().is_file() else None
+    return _folder("VIEWFOLD_LIBRARY") or chosen or platformdirs.user_data_path("viewfold", appauthor=False) / "library"
+
+
+def set_default_library(folder: Path) -> None:
+    _choice().parent.mkdir(parents=True, exist_ok=True)
+    _choice().write_bytes(os.fsencode(folder))
+
+
+def _choice() -> Path:
+    return platformdirs.user_config_path("viewfold", appauthor=False) / "default-library"
 
 
 def _folder(variable: str) -> Path | None:
@@ -38,6 +49,7 @@ class Settings:
     cache: Path = field(default_factory=_cache)
     cores: int = field(default_factory=_cores)
     index: str = field(default_factory=lambda: os.environ.get("VIEWFOLD_INDEX") or "auto")
+    scheduler: str | None = None  # a Dask cluster to index on
     seconds_a_photo: float = 60
 
     def __post_init__(self) -> None:

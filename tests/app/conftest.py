@@ -23,6 +23,7 @@ def open_window(qtbot, _themed):
     yield opened
     for window in windows:
         window.session.close()
+        window.session.library.close()
 
 
 @pytest.fixture
@@ -45,4 +46,4 @@ def searched(window, real_photos, until):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)

@@ -24,11 +24,12 @@ def index(
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"] | None, typer.Option(help="Where networks run.")] = None,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder that holds the models.")] = None,
     cores: Annotated[int | None, typer.Option(min=1, help="How many cores to use. [default: all]")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Index on this Dask cluster.")] = None,
     library: LibraryOption = None,
     as_json: Json = False,
 ) -> None:
     """Add folders, or rescan them. With no folder, rescan all."""
-    given = {"device": device, "models": models and models.absolute(), "cores": cores}
+    given = {"device": device, "models": models and models.absolute(), "cores": cores, "scheduler": scheduler}
     settings = dataclasses.replace(Settings(), **{name: value for name, value in given.items() if value})  # type: ignore[arg-type]
     with Library(library, settings) as opened:
         if retry:

@@ -10,8 +10,7 @@ import typer
 
 import viewfold
 from viewfold import ViewfoldError
-from viewfold.workers.server import FROZEN_FLAG, serve
-from viewfold_app.cli import attacks, folders, groups, inspect, photos, places, search, seeing, tags
+from viewfold_app.cli import attacks, folders, groups, inspect, photos, places, search, seeing, tags, talks
 from viewfold_app.cli.common import Json, LibraryOption, group, say
 
 app = group("Find where else you have seen something in your photos. 'viewfold [FOLDER]' opens the window.")
@@ -46,6 +45,8 @@ app.command()(places.trips)
 app.add_typer(places.places, name="places")
 app.add_typer(tags.tags, name="tag")
 app.command()(tags.adapt)
+app.add_typer(talks.tours, name="tour")
+app.command()(talks.demo)
 app.command()(photos.rate)
 app.add_typer(photos.albums, name="album")
 app.command()(photos.copy)
@@ -59,8 +60,6 @@ app.command()(folders.purge)
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments == [FROZEN_FLAG]:
-        serve()
     if arguments == ["--version"]:
         print(f"viewfold {viewfold.__version__}")
         return

@@ -76,6 +76,7 @@ class AttacksView(View):
         for control in (self.blink, self.saliency, self.second):
             control.setVisible(page == "attack")
         self.start.setEnabled(bool(self.photos))
+        self.photos = list(filter(self.session.allows, self.photos))
         if not self.photos:
             detail = "Drop a photo here, or right-click some anywhere and choose Fool a classifier."
             self._say("Fool a classifier", detail)
@@ -103,6 +104,7 @@ class AttacksView(View):
         rows = list(self.grid.rows.values())
         asked = {"methods": self._chosen(), "target": self.target.value, "classifier": self.classifier}
         shown = {"page": self.page.value, "gain": self.gain.value, "saliency": self.saliency.isChecked()}
+        shown |= {"framing": self.grid.framing, "blink": self.blink.isChecked()}
         done = bool(self.curves if self.page.value == "curves" else rows and all(row.shown for row in rows))
         return {"photos": list(map(str, self.photos)), "done": done and not self.stop.isVisible(), **asked, **shown}
 
@@ -116,6 +118,8 @@ class AttacksView(View):
             button.setChecked(name in methods)
         self.target.set(state.get("target", self.target.value))
         self.gain.set(state.get("gain", 1))
+        self.blink.setChecked(state.get("blink", False))
+        self.grid.framing = list(state.get("framing", (1, 0.5, 0.5)))
         self.saliency.setChecked(state.get("saliency", False))
         self._use(state.get("classifier", self.classifier))
         self._resume = state.get("done", False)
@@ -199,7 +203,7 @@ class AttacksView(View):
             for (size, share), (_, below) in zip(corners, [(0, 0), *corners], strict=False)
             for point in ((size, below), (size, share))
         ]
-        pen = pyqtgraph.mkPen(pyqtgraph.intColor(list(ATTACKS).index(method), 5, maxValue=220), width=3)
+        pen = pyqtgraph.mkPen(theme.SERIES[list(ATTACKS).index(method)], width=3)
         self.plot.plot([x for x, _ in steps], [y for _, y in steps], pen=pen, name=_SHORT[method].replace("&", "&amp;"))
 
     def _check(self, row: AttackRow, *, second: bool = False) -> None:
@@ -276,7 +280,7 @@ class AttacksView(View):
     def _list_kept(self) -> None:
         def show(runs: list[Run]) -> None:
             menu, cases = QMenu(self), dict[tuple[Path, str, str], list[str]]()
-            for run in runs:
+            for run in filter(lambda run: self.session.allows(run.image), runs):
                 cases.setdefault((run.image, run.attack.target or "", run.attack.classifier), []).append(
                     run.attack.method
                 )

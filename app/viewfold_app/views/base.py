@@ -34,6 +34,10 @@ class View(QWidget):
     def restore(self, state: State) -> None:
         self.invalidate()
 
+    def settled(self) -> bool:
+        """False while it waits for something that is not a job."""
+        return True
+
     def figure(self) -> QWidget:
         """The part to export as a picture."""
         return self

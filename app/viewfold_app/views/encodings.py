@@ -43,6 +43,7 @@ class EncodingsView(View):
     def refresh(self) -> None:
         if len(self.photos) < self.page.needs:
             self.photos = [photo.path for photo in self.session.selection] or self.photos
+        self.photos = list(filter(self.session.allows, self.photos))
         if len(self.photos) < self.page.needs:
             title = "Choose a photo" if self.page.needs == 1 else "Choose two photos or more"
             detail = "Drop them here, or right-click a selection anywhere and choose Show encodings."

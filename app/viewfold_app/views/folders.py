@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame, QScrollArea
 from viewfold import Job
 from viewfold.library.collecting import Root
 from viewfold_app import theme
+from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
 from viewfold_app.views.base import Table, View
 from viewfold_app.widgets import parts
@@ -17,7 +18,7 @@ from viewfold_app.words import count
 
 
 class FoldersView(View):
-    def __init__(self, session: Session, choose_folder: Callable[[], None]) -> None:
+    def __init__(self, session: Session, _: PhotoActions) -> None:
         super().__init__(session)
         self._shown: list[Root] = []
         self.cards = parts.column(spacing=10)
@@ -27,7 +28,7 @@ class FoldersView(View):
         )
         page.setWidget(parts.frame(parts.column(hint, self.cards, STRETCH, margin=14, spacing=14), "clear"))
         rescan = parts.button("Rescan now", session.indexing.restart, icon="refresh")
-        add = parts.button("Add a folder…", choose_folder, icon="folder-plus-outline")
+        add = parts.button("Add a folder…", session.folder_wanted.emit, icon="folder-plus-outline")
         self.setLayout(parts.column(parts.bar(Label("Folders", "title"), STRETCH, rescan, add), page, spacing=0))
         session.changed.connect(self.invalidate)
 

@@ -49,8 +49,8 @@ class MapView(View):
         self.trip.activated.connect(lambda: self._show_trip(frame=True))
         self.guesses = parts.button("", self._review_estimates, icon="help-circle-outline", role="chip")
         self.guesses.hide()
-        self.streets = StreetsButton(session.preferences)
-        self.streets.chosen.connect(lambda: self.web and self.web.use_tiles(*self.streets.tiles()))
+        self.streets = StreetsButton(session)
+        session.streets_changed.connect(lambda: self.web and self.web.use_tiles(*self.streets.tiles()))
         locate = parts.tool("crosshairs-question", "Where was a photo taken?", self._choose)
         title, filters = parts.Label("Map", "title"), Filters(session)
         bar = parts.bar(title, self._count, self.guesses, parts.STRETCH, filters, locate, self.trip, self.streets)
@@ -103,8 +103,12 @@ class MapView(View):
 
     def restore(self, state: State) -> None:
         self._close_panel()
+        self._framed = None
         self._wanted = state
         self.invalidate()
+
+    def settled(self) -> bool:
+        return not self.web or bool(self.web.viewport)
 
     def figure(self) -> QWidget:
         return self._stage
@@ -241,8 +245,7 @@ class MapView(View):
             self._close_panel()
 
     def _choose(self) -> None:
-        if files := desktop.choose_photos(self):
-            self.restore({"locate": str(files[0])})
+        self.take(desktop.file_list(desktop.choose_photos(self)))
 
     def _locate(self, image: Path, *, frame: bool) -> None:
         library, scope, self._located = self.session.library, self.session.scope, image

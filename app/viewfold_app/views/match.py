@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
 from viewfold import Job, MatchTuning
 from viewfold.library.insights import MATCH_METHODS, Match
 from viewfold_app import desktop
+from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
 from viewfold_app.views.base import State, Table, View
 from viewfold_app.widgets import parts
@@ -39,7 +40,7 @@ class Panel(QWidget):
 
 
 class MatchView(View):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, _: PhotoActions) -> None:
         super().__init__(session)
         self.paths: list[Path] = []
         self.panels = Panel(session), Panel(session)

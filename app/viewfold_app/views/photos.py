@@ -88,18 +88,19 @@ class PhotosView(View):
             self.invalidate()
 
     def _load(self, limit: int | None) -> None:
-        library, scope, order, started = (
+        library, scope, order, grid = (
             self.session.library,
             self.session.scope,
             self.order.currentData(),
-            time.monotonic(),
+            self.gallery.grid,
         )
+        started, size = time.monotonic(), (grid.viewport().width(), grid.row_height)
 
         def load(_: Job) -> tuple[Wall, bool]:
             photos = library.photos(scope, order=order, limit=limit)
-            return arrange(photos, order, [root.path for root in library.roots()] if order == "folder" else []), len(
-                photos
-            ) != limit
+            wall = arrange(photos, order, [root.path for root in library.roots()] if order == "folder" else [])
+            wall.layout(*size)
+            return wall, len(photos) != limit
 
         def done(answer: tuple[Wall, bool]) -> None:
             wall, whole = answer

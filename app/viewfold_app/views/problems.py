@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem
 
 from viewfold.photos import names
 from viewfold_app import desktop
+from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Overview, Session
 from viewfold_app.views.base import Table, View
 from viewfold_app.widgets import parts
@@ -14,10 +15,11 @@ _MOST_ROWS = 2000  # The export has them all.
 
 
 class ProblemsView(View):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, _: PhotoActions) -> None:
         super().__init__(session)
         self._rows: list[tuple[str, str, str]] = []
         self.list = QTreeWidget()
+        self.list.setAccessibleName("Problems")
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
         self.list.setHeaderLabels(["Name", "State", "Cause", "Folder"])

@@ -3,13 +3,13 @@
 import functools
 
 from PySide6.QtCore import QMimeData, Qt
-from PySide6.QtGui import QImage, QKeySequence, QMouseEvent, QShortcut
+from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QLineEdit, QSplitter, QWidget
 
 from viewfold import Example, Job, Query, Scope
 from viewfold.boxes import Box
 from viewfold.library.queries import MOST_EXAMPLES, Results
-from viewfold_app import desktop, exporting, theme
+from viewfold_app import desktop, theme
 from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
 from viewfold_app.views.base import State, Table, View
@@ -40,7 +40,11 @@ class SearchView(View):
         self.words.addAction(theme.icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
         self.words.returnPressed.connect(self._search_words)
         choose = parts.button("Choose a photo…", self._choose, icon="image-search-outline")
-        bar = parts.bar(self.back, self.forward, self.words, choose, Filters(session), self.gallery.size_control)
+        self.words.setAccessibleName("Words to search for")
+        camera = parts.tool("webcam", "Search by a webcam frame", session.camera_wanted.emit)
+        bar = parts.bar(
+            self.back, self.forward, self.words, choose, camera, Filters(session), self.gallery.size_control
+        )
 
         self.canvas = Canvas(session)
         self.canvas.set_drawing(True)
@@ -98,16 +102,9 @@ class SearchView(View):
         self.invalidate()
 
     def take(self, data: QMimeData) -> bool:
-        """Search by what was dropped or pasted: files, a picture, or words. False if it is none of these."""
+        """Search by what was dropped or pasted: files or words. False if it is neither."""
         if files := desktop.paths_in(data):
             self.ask(Query(tuple(map(Example, files[:MOST_EXAMPLES]))))
-        elif data.hasImage():
-            image, library = QImage(data.imageData()), self.session.library
-            self.session.jobs.run(
-                "paste",
-                lambda _: library.keep_pasted(exporting.png(image)),
-                lambda path: self.ask(Query((Example(path),))),
-            )
         elif data.text().strip() and not data.hasUrls():
             self.ask(Query(text=" ".join(data.text().split())))
         else:
@@ -147,11 +144,13 @@ class SearchView(View):
 
     def state(self) -> State:
         asked = {"query": self.query.to_json(), "example": self._example} if self.query else {}
-        return asked | {"gallery": self.gallery.state(), "split": self._split.sizes()}
+        return asked | {"framing": self.canvas.framing(), "gallery": self.gallery.state(), "split": self._split.sizes()}
 
     def restore(self, state: State) -> None:
         if "query" in state:
             self.ask(Query.from_json(state["query"]), state.get("example", 0))
+            self._show_query()
+            self.canvas.set_framing(state.get("framing", [1, 0.5, 0.5]))
         if "gallery" in state:
             self.gallery.restore(state["gallery"])
         if all(state.get("split", [0])):

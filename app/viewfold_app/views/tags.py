@@ -32,7 +32,7 @@ _SIDECARS = (
 class TagsView(View):
     def __init__(self, session: Session, actions: PhotoActions) -> None:
         super().__init__(session)
-        self.tag = ""
+        self.tag, self._anchor = "", None
         self._counts: dict[str, int] = {}
         self.list = QTreeWidget(columnCount=2)
         self.list.setRootIsDecorated(False)
@@ -91,11 +91,16 @@ class TagsView(View):
             self.spreading.load(self.tag)
         elif page == "mining":
             scope = dataclasses.replace(session.scope, tag=self.tag or None)
+            wanted, self._anchor = self._anchor, None
 
             def anchor(_: Job) -> Photo | None:
-                return next(iter(session.library.photos(scope, limit=1)), None)
+                return (
+                    session.library.photo(wanted)
+                    if wanted
+                    else next(iter(session.library.photos(scope, limit=1)), None)
+                )
 
-            if known := self.mining.anchor or next(iter(session.selection), None):
+            if not wanted and (known := self.mining.anchor or next(iter(session.selection), None)):
                 self.mining.load(known)
             else:
                 session.jobs.run(self, anchor, self.mining.load)
@@ -106,6 +111,8 @@ class TagsView(View):
             "page": self.page.value,
             "method": self.method.value,
             "threshold": self.review.threshold.value,
+            "anchor": self.mining.anchor and self.mining.anchor.location,
+            "spreading": [self.spreading.step.value, list(self.spreading.atlas.framing)],
         }
 
     def restore(self, state: State) -> None:
@@ -113,6 +120,10 @@ class TagsView(View):
         self.page.set(state.get("page"))
         self.method.set(state.get("method"))
         self.review.threshold.set(state.get("threshold", 0.9))
+        self.mining.anchor, self._anchor = None, state.get("anchor")
+        if "spreading" in state:
+            self.spreading.step.set(state["spreading"][0])
+            self.spreading.atlas.framing = list(state["spreading"][1])
         self.invalidate()
 
     def figure(self) -> QWidget:

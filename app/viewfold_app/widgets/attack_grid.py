@@ -88,6 +88,7 @@ class AttackGrid(QWidget):
         self._make = functools.partial(AttackRow, session, style := HeatStyle())
         self._style, self._rows = style, parts.column(margin=14, spacing=14)
         self.rows: dict[str, AttackRow] = {}
+        self.framing = [1, 0.5, 0.5]
         self.setObjectName("clear")
         self.setLayout(self._rows)
 
@@ -98,4 +99,7 @@ class AttackGrid(QWidget):
             self._rows.addWidget(row)
             row.setMaximumHeight(330)
         self._rows.addStretch()
-        share_framing(*(pane.canvas for row in self.rows.values() for pane in row.panes))
+        share_framing(*(canvases := [pane.canvas for row in self.rows.values() for pane in row.panes]))
+        for canvas in canvases[:1]:
+            canvas.set_framing(self.framing)
+            canvas.moved.connect(lambda: setattr(self, "framing", canvases[0].framing()))

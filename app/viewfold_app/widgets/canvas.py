@@ -94,6 +94,7 @@ class Canvas(QWidget):
         self._pressed_at = QPointF()
         self._sketch: QRectF | None = None
         self.setMouseTracking(True)
+        self.setAccessibleName("Photo")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def sizeHint(self) -> QSize:
@@ -106,7 +107,10 @@ class Canvas(QWidget):
     def show_photo(self, source: Photo | Path | None, box: Box | None = None) -> None:
         """A library photo's thumbnail stands in until the picture is decoded."""
         path, self.box = None if source is None else Path(source), box
-        if path != self.path:
+        if path and not self._session.allows(path):
+            self.show_image(QImage())
+            self.message = "This photo is outside the folders of this tour"
+        elif path != self.path:
             self._session.jobs.cancel(self)
             self.path, self.image, self.message, self._asked = path, QImage(), "", 0
             self._zoom, self._centre = 1.0, QPointF(0.5, 0.5)

@@ -25,6 +25,7 @@ class Details(QScrollArea):
             parts.tool("star-outline", count(n, "star"), functools.partial(self._rate, n)) for n in range(1, 6)
         ]
         self.new_tag = QLineEdit(placeholderText="Add a tag")
+        self.new_tag.setAccessibleName("Add a tag")
         self._known = QStringListModel(self)
         self.new_tag.setCompleter(QCompleter(self._known, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive))
         self.new_tag.returnPressed.connect(self._add_tag)

@@ -65,6 +65,7 @@ class PhotoPage(Page):
         super().__init__(session, actions)
         self.anatomy: Anatomy | None = None
         self.word: int | None = None
+        self._restored: Any = None
         self.photo, self.glyphs, self.recovered, self.painted = canvases = [Canvas(session) for _ in range(4)]
         share_framing(*canvases)
         self.painted.overlays.append(self._paint)
@@ -87,10 +88,18 @@ class PhotoPage(Page):
         for number, (title, widget) in enumerate(zip(titles, widgets, strict=True)):
             grid.addWidget(_titled(title, widget), number // 3, number % 3)
 
+    def state(self) -> Any:
+        return [self.word, self.photo.framing()]
+
+    def restore(self, state: Any) -> None:
+        self._restored = state
+
     def load(self, photos: list[Path]) -> None:
         jobs, self.anatomy, self.word = self.session.jobs, None, None
+        (word, framing), self._restored = self._restored or (None, [1, 0.5, 0.5]), None
         for canvas in (self.photo, self.painted):
             canvas.show_photo(photos[0])
+        self.photo.set_framing(framing)
         for canvas in (self.glyphs, self.recovered):
             canvas.show_image(QImage())
         self.patches.show_deck(Deck())
@@ -104,7 +113,7 @@ class PhotoPage(Page):
                 ],
             )
             self.glyphs.show_image(_grey(found.glyphs))
-            self.painted.update()
+            self._show_word(int(np.bincount(found.words.ravel()).argsort()[-2:][0]) if word is None else word)
             self.bursts.clear()
             for values, name, colour in zip(
                 found.bursts, ("Counts", "Square roots"), ("warning", "accent"), strict=True
@@ -128,7 +137,7 @@ class PhotoPage(Page):
     def _paint(self, painter: QPainter, place: QTransform) -> None:
         if found := self.anatomy:
             pixels = np.random.default_rng(0).integers(40, 256, (found.words.max() + 1, 4), np.uint8)[found.words]
-            pixels[..., 3] = 130 if self.word is None else np.where(found.words == self.word, 255, 50)
+            pixels[..., 3] = np.where(found.words == self.word, 255, 90)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             painter.drawImage(place.mapRect(self._area(found)), from_array(pixels))
 
@@ -137,15 +146,15 @@ class PhotoPage(Page):
             cell = np.multiply(
                 [(point.y() - area.y()) / area.height(), (point.x() - area.x()) / area.width()], found.words.shape
             )
-            word = self.word = int(found.words[tuple(np.minimum(cell.astype(int), np.subtract(found.words.shape, 1)))])
-            self.painted.update()
+            self._show_word(int(found.words[tuple(np.minimum(cell.astype(int), np.subtract(found.words.shape, 1)))]))
 
-            def done(patches: list[Sighting]) -> None:
-                self.patches.show_deck(Deck([("", ((each.photo, Card("", "", each.crop), each) for each in patches))]))
+    def _show_word(self, word: int) -> None:
+        def done(patches: list[Sighting]) -> None:
+            self.patches.show_deck(Deck([("", ((each.photo, Card("", "", each.crop), each) for each in patches))]))
 
-            self.session.jobs.run(
-                self.patches, lambda job: self.library.word_patches(word, self.session.scope, job=job), done
-            )
+        self.word, scope = word, self.session.scope
+        self.painted.update()
+        self.session.jobs.run(self.patches, lambda job: self.library.word_patches(word, scope, job=job), done)
 
 
 class SimilarityPage(Page):

@@ -119,7 +119,7 @@ class PhotoGrid(QAbstractScrollArea):
         return self.wall.photos[rows[self._layout.row_at(top)].start : last.stop]
 
     def _arrange(self, place: tuple[str, float] | None) -> None:
-        self._layout = Layout(self.wall, self.viewport().width(), self.row_height)
+        self._layout = self.wall.layout(self.viewport().width(), self.row_height)
         self.verticalScrollBar().setRange(0, max(0, round(self._layout.height) - self.viewport().height()))
         self.verticalScrollBar().setPageStep(self.viewport().height())
         self.scroll_to(place)
@@ -256,7 +256,7 @@ class PhotoGrid(QAbstractScrollArea):
             self.select(set(self.wall.index))
         elif event.matches(QKeySequence.StandardKey.Copy):
             QApplication.clipboard().setMimeData(desktop.file_list(self.selected()))
-        elif key == _Key.Key_Escape:
+        elif key == _Key.Key_Escape and self._selected:
             self.select(set())
         elif key in (_Key.Key_Plus, _Key.Key_Equal, _Key.Key_Minus):
             self.set_row_height(round(self.row_height * (1 / 1.2 if key == _Key.Key_Minus else 1.2)))

@@ -25,7 +25,9 @@ class HeatStyle(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.colours = Choice("Colour map", {name: name.title() for name in ("inferno", "viridis", "turbo", "cividis")})
+        self.colours = Choice(
+            "Colour map", {name: name.title() for name in ("inferno", "viridis", "plasma", "cividis")}
+        )
         self.opacity = Dial("Opacity", "How much the map covers the photo", 0, 1, 0.05, 0.65)
         self.threshold = Dial("Threshold", "Values below this share of the largest are clear", 0, 0.95, 0.05, 0)
         for signal in (self.colours.currentIndexChanged, self.opacity.changed, self.threshold.changed):

@@ -2,14 +2,13 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QFrame, QHeaderView, QInputDialog, QMenu, QTreeWidget, QTreeWidgetItem
 
 from viewfold.photos import names
-from viewfold_app import desktop, theme
+from viewfold_app import desktop, theme, views
 from viewfold_app.session import Overview, Session
 from viewfold_app.widgets import parts
 
@@ -23,14 +22,12 @@ class _Item(QTreeWidgetItem):
 class Sidebar(QFrame):
     chosen = Signal(str)
 
-    def __init__(self, session: Session, upper: Mapping[str, str], lower: Mapping[str, str]) -> None:
-        """`upper` and `lower` give the icon of each view by name."""
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.setObjectName("panel")
-        self.setMinimumWidth(170)
         self.buttons, group = {}, QButtonGroup(self)
-        for name, icon in {**upper, **lower}.items():
+        for name, icon in views.ICONS.items():
             self.buttons[name] = parts.button(
                 f"  {name}", functools.partial(self.chosen.emit, name), icon=icon, role="nav"
             )
@@ -55,8 +52,10 @@ class Sidebar(QFrame):
         self._open: set[_Key] = {("group", title) for title in ("Folders", "Albums", "Tags", "Places")}
         self._children: dict[_Key | None, list[tuple[_Key, str, str, int | None]]] = {}
         self.items: dict[_Key, _Item] = {}
-        layout = parts.column(*map(self.buttons.get, upper), tree, *map(self.buttons.get, lower), margin=8, spacing=2)
-        layout.insertSpacing(len(upper), 10)
+        main, lab, upkeep = (list(map(self.buttons.get, group)) for group in (views.MAIN, views.LAB, views.UPKEEP))
+        layout = parts.column(*main, *lab, tree, parts.row(*upkeep, spacing=0), margin=8, spacing=1)
+        for place in (len(main) + len(lab), len(main)):
+            layout.insertSpacing(place, 9)
         self.setLayout(layout)
         session.changed.connect(self._rebuild)
         session.scope_changed.connect(self._show_scope)

@@ -21,7 +21,7 @@ class Status(QStatusBar):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(140)
         indexing = session.indexing
-        self.stop = parts.tool("stop-circle-outline", "Stop indexing; what is done is kept", indexing.stop)
+        self.stop = parts.tool("pause-circle-outline", "Pause indexing", indexing.stop)
         self.resume = parts.button("Resume indexing", indexing.restart, role="chip")
         layout = parts.row(self.message, parts.STRETCH, self.activity, self.bar, self.stop, self.resume)
         layout.setContentsMargins(10, 0, 8, 0)

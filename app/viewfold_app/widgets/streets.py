@@ -2,10 +2,11 @@
 
 import re
 
-from PySide6.QtCore import QSettings, Qt, Signal
-from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QLineEdit, QPushButton
 
 from viewfold_app import theme
+from viewfold_app.dialogs.base import Dialog
+from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 
 _SERVER, _CREDIT = "https://tile.openstreetmap.org/{z}/{x}/{y}.png", "© OpenStreetMap contributors"
@@ -16,30 +17,35 @@ _WARNING = (
 )
 
 
-class StreetsButton(QPushButton):
-    chosen = Signal()
+def streets_are_on(session: Session) -> bool:
+    return bool(session.preferences.value("tiles/on", False, bool))
 
-    def __init__(self, preferences: QSettings) -> None:
+
+class StreetsButton(QPushButton):
+    def __init__(self, session: Session) -> None:
         super().__init__(theme.icon("road-variant"), "Streets")
-        self._preferences = preferences
+        self._session, self._preferences = session, session.preferences
         self.setCheckable(True)
-        self.setChecked(bool(preferences.value("tiles/on", False, bool)))
+        self.setChecked(streets_are_on(session))
+        session.streets_changed.connect(self._follow)
         self.setToolTip("Street maps from a server")
         self.clicked.connect(self._clicked)
 
     def tiles(self) -> tuple[str | None, str]:
         """The address, or None while they are off, and the credit to show."""
         server, credit = self._stored()
-        return server if self.isChecked() else None, credit
+        return server if streets_are_on(self._session) else None, credit
 
     def _stored(self) -> tuple[str, str]:
         value = self._preferences.value
         return str(value("tiles/server", _SERVER)), str(value("tiles/credit", _CREDIT))
 
     def _set(self, on: bool) -> None:
-        self.setChecked(on)
         self._preferences.setValue("tiles/on", on)
-        self.chosen.emit()
+        self._session.streets_changed.emit()
+
+    def _follow(self) -> None:
+        self.setChecked(streets_are_on(self._session))
 
     def _clicked(self, on: bool) -> None:
         self._set(False)
@@ -47,9 +53,7 @@ class StreetsButton(QPushButton):
             self._ask()
 
     def _ask(self) -> None:
-        dialog = QDialog(self)
-        dialog.setWindowTitle("Show streets?")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = Dialog(self, "Show streets?", 480)
         (server, credit), complaint = map(QLineEdit, self._stored()), parts.Label(role="warning", wrap=True)
 
         def accept() -> None:
@@ -64,7 +68,7 @@ class StreetsButton(QPushButton):
 
         buttons = parts.button("Not now", dialog.reject), parts.button("Show streets", accept, role="primary")
         fields = parts.Label("Server", "muted"), server, parts.Label("Credit shown on the map", "muted"), credit
-        text = parts.Label(_WARNING, wrap=True)
-        dialog.setLayout(parts.column(text, *fields, complaint, parts.row(parts.STRETCH, *buttons), margin=18))
-        dialog.setMinimumWidth(480)
+        server.setAccessibleName("Server")
+        credit.setAccessibleName("Credit")
+        dialog.fill(parts.Label(_WARNING, wrap=True), *fields, complaint, buttons=buttons)
         dialog.open()

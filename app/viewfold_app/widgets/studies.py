@@ -130,7 +130,7 @@ class Training(QWidget):
             return
         method, losses = progress.preview
         if method not in self.curves:
-            pen = pyqtgraph.mkPen(pyqtgraph.intColor(len(self.curves), 7, maxValue=220), width=2)
+            pen = pyqtgraph.mkPen(theme.SERIES[len(self.curves) % len(theme.SERIES)], width=2)
             self.curves[method] = self.plot.plot(pen=pen, name=(TAG_METHODS | ADAPT_METHODS)[method])
         self.curves[method].setData(range(1, len(losses) + 1), losses)
 

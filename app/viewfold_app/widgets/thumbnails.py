@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QImage
@@ -25,9 +25,9 @@ class Thumbnails(QObject):
 
     arrived = Signal()
 
-    def __init__(self, library: Library, jobs: Jobs) -> None:
+    def __init__(self, library: Library, jobs: Jobs, allows: Callable[[Photo], bool]) -> None:
         super().__init__()
-        self._library, self._jobs = library, jobs
+        self._library, self._jobs, self._allows = library, jobs, allows
         self._images = OrderedDict[Hashable, QImage]()
         self._bytes = 0
         self._wanted: dict[object, list[_Request]] = {}
@@ -38,8 +38,14 @@ class Thumbnails(QObject):
         for stored in (True, False):
             threading.Thread(target=self._serve, args=(stored,), daemon=True).start()
 
+    @property
+    def busy(self) -> bool:
+        return any(_key(*request) not in self._images for wanted in self._wanted.values() for request in wanted)
+
     def get(self, photo: Photo, small: bool = False) -> QImage | None:
         """The best there is so far. A null image means that there will be none."""
+        if not self._allows(photo):
+            return QImage()
         for key in (_key(photo, small), _key(photo, not small), ((photo.location, photo.size), small)):
             if key in self._images:
                 self._images.move_to_end(key)

@@ -50,9 +50,7 @@ class ToyDrawing(QWidget):
                 if cells
                 else (255 * np.ceil(9 * field / max(field.max(), 1e-30) - 0.2) / 9).astype(int)
             )
-            pixels = pyqtgraph.colormap.get("turbo" if cells else "viridis").getLookupTable(nPts=256, alpha=True)[
-                levels
-            ]
+            pixels = pyqtgraph.colormap.get("viridis").getLookupTable(nPts=256, alpha=True)[levels]
             pixels[..., 3] = 70 if cells else 170 * (levels > 0)
             self._field = from_array(pixels)
         self.update()

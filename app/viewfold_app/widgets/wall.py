@@ -42,6 +42,7 @@ class Wall:
         self.sections: list[tuple[str, int, int]] = []
         self.captions, self.outlines, self.offers_matches = captions, outlines, offers_matches
         self.cards = cards
+        self._laid_out: tuple[tuple[int, int], Layout] | None = None
         for title, photos in sections:
             start = len(self.photos)
             self.photos += photos
@@ -56,6 +57,12 @@ class Wall:
 
     def __len__(self) -> int:
         return len(self.photos)
+
+    def layout(self, width: int, height: int) -> "Layout":
+        """The latest is kept, so the thread that builds a large wall can lay it out too."""
+        if not self._laid_out or self._laid_out[0] != (width, height):
+            self._laid_out = (width, height), Layout(self, width, height)
+        return self._laid_out[1]
 
 
 class Layout:

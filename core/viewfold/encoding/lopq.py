@@ -8,17 +8,9 @@ import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64, UInt8
 from viewfold.compiled import summing_kernel
-from viewfold.encoding.neighbours import nearest
+from viewfold.encoding.neighbours import grouped, kmeans, nearest
 
 _POINTS_A_CENTROID = 4  # A cell with fewer borrows residuals from the others.
-
-
-def kmeans(points: Array, count: int, iterations: int = 10) -> Float32:
-    import faiss
-
-    model = faiss.Kmeans(points.shape[1], count, niter=iterations, min_points_per_centroid=1, seed=1)
-    model.train(np.ascontiguousarray(np.resize(points, (max(len(points), count), points.shape[1])), np.float32))
-    return np.asarray(model.centroids, np.float32)
 
 
 def allocate_eigenvalues(variances: Array, subspaces: int) -> Int64:
@@ -50,7 +42,7 @@ class Quantizer:
                 nearest(piece, self.centroids[part], 1)[0][:, 0],
                 np.empty((len(piece), self.subspaces[0]), np.uint8),
             )
-            for cell, rows in _groups(owners):
+            for cell, rows in grouped(owners):
                 rotated = (piece[rows] - self.centroids[part, cell]) @ self.rotations[part, cell].T
                 pairs = zip(
                     np.hsplit(rotated, code.shape[1]), np.vsplit(self.books[part, cell], code.shape[1]), strict=True
@@ -71,12 +63,6 @@ class Quantizer:
         return np.hstack(pieces)
 
 
-def _groups(owners: Int64) -> list[tuple[int, Int64]]:
-    order = np.argsort(owners, kind="stable")
-    cells, starts = np.unique(owners[order], return_index=True)
-    return list(zip(cells.tolist(), np.split(order, starts[1:]), strict=False))
-
-
 def train_quantizer(
     vectors: Array, cells: int, subspaces: int, *, multi: bool = False, centroids: int = 256, rotate: bool = True
 ) -> Quantizer:
@@ -90,7 +76,7 @@ def train_quantizer(
     for part, piece in enumerate(np.hsplit(vectors, parts)):
         found.centroids[part] = kmeans(piece, cells)
         owners = nearest(piece, found.centroids[part], 1)[0][:, 0]
-        members = dict(_groups(owners))
+        members = dict(grouped(owners))
         for cell in range(cells):
             rows = members.get(cell, owners[:0])
             rows = np.append(rows, random.integers(0, len(piece), max(_POINTS_A_CENTROID * centroids - len(rows), 0)))

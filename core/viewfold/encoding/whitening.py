@@ -14,7 +14,8 @@ class Whitening:
 
     def project(self, vectors: Array) -> Float32:
         """Normalise, centre and project `vectors` (..., d)."""
-        return (normalize(vectors) - self.mean) @ self.projection
+        flat = normalize(vectors).reshape(-1, len(self.mean)) - self.mean  # One product is far faster than a stack.
+        return (flat @ self.projection).reshape(*np.shape(vectors)[:-1], self.projection.shape[1])
 
     def __call__(self, vectors: Array) -> Float32:
         """Unit vectors (..., k) whose inner product is the similarity."""

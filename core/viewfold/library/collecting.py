@@ -13,7 +13,7 @@ from viewfold.library.decoders import naming
 from viewfold.library.queries import PathLike, absolute
 from viewfold.photos import names
 from viewfold.progress import Job
-from viewfold.store import browse, files, roots
+from viewfold.store import browse, files, roots, tours
 from viewfold.store.browse import Folder, Photo
 
 INDEXER = ("indexer", "viewfold.library.indexer:Indexer")
@@ -100,7 +100,10 @@ class Collecting(LibraryBase):
         )
         if known and not any(os.path.exists(target / os.fsdecode(path + name)) for path, name in known):
             raise ViewfoldError(f"{names.display(target)} does not hold the photos of {names.display(folder)}")
-        roots.relocate(self._catalogue, root, target)
+        with self._catalogue.transaction():
+            old = roots.all_roots(self._catalogue)[root]
+            roots.relocate(self._catalogue, root, target)
+            tours.relocate(self._catalogue, old, target)
 
     def purge(self, job: Job | None = None) -> int:
         """Forget what is offline now, and the tags of photos that are gone. Returns how many photos that was."""

@@ -10,10 +10,11 @@ from viewfold.library.mapping import Mapping
 from viewfold.library.sidecars import Sidecars
 from viewfold.library.studying import Studying
 from viewfold.library.teaching import Teaching
+from viewfold.library.touring import Touring
 
 
 class Library(
-    Inspecting, Evaluating, Checking, Grouping, Mapping, Discovering, Attacking, Studying, Teaching, Sidecars
+    Inspecting, Evaluating, Checking, Grouping, Mapping, Discovering, Attacking, Studying, Teaching, Sidecars, Touring
 ):
     """A library of photos, kept in `folder` (by default the user's data folder) and created if need be.
 

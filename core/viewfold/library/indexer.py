@@ -1,7 +1,6 @@
 """The indexing worker: scan, read headers, then one decode a photo for everything else."""
 
 import contextlib
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from viewfold.photos import scan
 from viewfold.progress import Job, Meter, Progress
 from viewfold.settings import Settings
 from viewfold.store import identity, rescan, roots
+from viewfold.workers.server import give_way
 
 _CHECKING = Progress("Checking the index")
 _WAITING = Progress("Waiting for another Viewfold that is indexing this library", lane="turn")
@@ -19,8 +19,7 @@ _WAITING = Progress("Waiting for another Viewfold that is indexing this library"
 
 class Indexer:
     def __init__(self, folder: Path, settings: Settings) -> None:
-        if hasattr(os, "nice"):
-            os.nice(5)  # The decoders inherit it, so browsing and searching come first.
+        give_way()
         self._storage, self._settings = Storage(folder, durable=False), settings
 
     def run(self, wanted: Collection[int], kinds: Sequence[str], *, job: Job) -> tuple[int, str | None]:
@@ -62,16 +61,22 @@ class Indexer:
         return count
 
     def verify(self, *, job: Job) -> list[str]:
-        """Read every shelf, dropping what is damaged, and return the kinds that were."""
+        """Read all derived data, dropping what is damaged, and return the kinds that were."""
+        from viewfold.library import learned
+        from viewfold.store import snapshots
+
         with self._working(job) as damaged:
             job.report(_CHECKING)
-            return damaged + [shelf.kind for shelf in self._storage.shelves_in_use() if not shelf.verify()]
+            damaged += [shelf.kind for shelf in self._storage.shelves_in_use() if not shelf.verify()]
+            if lost := snapshots.drop_damaged(self._storage.derived):
+                learned.tidy(self._storage, self._settings, job)
+            return damaged + lost
 
     @contextlib.contextmanager
     def _working(self, job: Job) -> Iterator[list[str]]:
         """Take the library's turn. Shelves that were not left sealed are verified, and those damaged are yielded."""
         storage = self._storage
-        with contextlib.closing(storage), hold(storage.folder / "index.lock", job, _WAITING):
+        with contextlib.closing(storage), hold(storage.lock, job, _WAITING):
             if suspect := [shelf for shelf in storage.shelves_in_use() if not shelf.is_sealed()]:
                 job.report(_CHECKING)
             damaged = [shelf.kind for shelf in suspect if not shelf.verify()]

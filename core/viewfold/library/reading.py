@@ -1,14 +1,15 @@
 """The part of indexing that opens files: headers, hashes, then thumbnails and features."""
 
+import functools
 import threading
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from viewfold.library import extraction, stages
+from viewfold.library.cluster import RemoteWorkshop, on_dask
 from viewfold.library.decoders import Decoders
-from viewfold.library.readiness import Readiness
 from viewfold.library.storage import Storage
 from viewfold.library.sweep import sweep
+from viewfold.library.workshop import Workshop
 from viewfold.photos.facts import Header
 from viewfold.progress import Job, Meter
 from viewfold.settings import Settings
@@ -28,7 +29,7 @@ class Reading:
         self._storage, self._settings, self._roots, self._kinds, self._job = storage, settings, roots, kinds, job
         self._catalogue = storage.catalogue
         self._decoders = Decoders(settings.cores, settings)
-        self._networks: Readiness | None = None
+        self._workshop: Workshop | RemoteWorkshop | None = None
         self._postponed: set[int] = set()
         self._held = {kind: set(storage.shelves[kind].contents()) for kind in kinds}
         self._claimed: set[int] = set()
@@ -37,7 +38,7 @@ class Reading:
 
     @property
     def device(self) -> str | None:
-        return self._networks.device if self._networks and self._networks.runners else None
+        return self._workshop.device if self._workshop else None
 
     def run(self) -> bool:
         """True when nothing was left for another time."""
@@ -60,8 +61,8 @@ class Reading:
 
     def close(self) -> None:
         self._decoders.close()
-        if self._networks:
-            self._networks.close()
+        if self._workshop:
+            self._workshop.close()
 
     def _name_places(self) -> None:
         if rows := self._catalogue.rows("SELECT lat, lon, id FROM files WHERE lat IS NOT NULL AND place IS NULL"):
@@ -72,20 +73,17 @@ class Reading:
             self._catalogue.many("UPDATE files SET place = ? WHERE id = ?", named)
 
     def _derive_all(self) -> list[Exception]:
-        names = dict.fromkeys(stages.NETWORK_OF[kind] for kind in self._kinds if kind in stages.NETWORK_OF)
-        networks = self._networks = self._networks or Readiness(list(names), self._settings, self._job)
-        networks.wait_if_brief()
+        address, kinds, job = self._settings.scheduler, self._kinds, self._job
+        workshop = self._workshop = self._workshop or (
+            on_dask(address, kinds, job) if address else Workshop(kinds, self._settings, self._decoders, job)
+        )
+        workshop.wait_if_brief()
         while True:
-            ready = len(networks.runners)
-            if pending := self._pending(self._possible()):
+            if pending := self._pending(possible := workshop.possible):
                 self._claimed.clear()
-                self._sweep("Indexing", pending, self._derive, self._store)
-            elif not networks.wait_for_more(ready):
-                return networks.errors
-
-    def _possible(self) -> list[str]:
-        ready = {None, *(self._networks.runners if self._networks else ())}
-        return [kind for kind in self._kinds if stages.NETWORK_OF.get(kind) in ready]
+                self._sweep("Indexing", pending, functools.partial(self._derive, workshop), self._store)
+            elif not workshop.wait_for_more(len(possible)):
+                return workshop.errors
 
     def _pending(self, kinds: Collection[str]) -> list[File]:
         finished = set.intersection(*(self._held[kind] for kind in kinds)) if kinds else None
@@ -104,8 +102,7 @@ class Reading:
         store: Callable[[list[tuple[File, T]]], None],
     ) -> None:
         if pending:
-            # A GPU wants several photos waiting, to batch them.
-            lanes = self._settings.cores * (1 if self.device in (None, "cpu") else 4)
+            lanes = self._workshop.lanes if self._workshop else self._settings.cores
             meter = Meter(self._job, activity, len(pending))
             self._postponed |= sweep(self._catalogue, pending, task, store, lanes=lanes, meter=meter)
 
@@ -119,15 +116,14 @@ class Reading:
     def _hash(self, file: File) -> _Derived:
         return self._decoders.content(file.path) if file.content is None else file.content, {}
 
-    def _derive(self, file: File) -> _Derived:
-        content, _ = self._hash(file)
-        kinds = [kind for kind in self._possible() if content not in self._held[kind]]
+    def _derive(self, workshop: Workshop | RemoteWorkshop, file: File) -> _Derived:
+        content = workshop.content(file) if file.content is None else file.content
+        kinds = [kind for kind in workshop.possible if content not in self._held[kind]]
         with self._claiming:
             if not kinds or content in self._claimed:  # A copy. If its twin fails, the next sweep takes it.
                 return content, {}
             self._claimed.add(content)
-        runners = self._networks.runners if self._networks else {}
-        return content, extraction.finish(self._decoders.prepare(file.path, kinds), kinds, runners)
+        return content, workshop.extract(file, kinds)
 
     def _store(self, results: list[tuple[File, _Derived]]) -> None:
         for kind, held in self._held.items():

@@ -1,5 +1,6 @@
 """Searching, as the caller sees it. The work is done by `searcher`, in the resident worker."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,7 +17,7 @@ from viewfold.library.decoders import naming
 from viewfold.library.own_encoders import OwnEncoders
 from viewfold.library.queries import Example, Hit, Options, PathLike, Query, Results
 from viewfold.progress import Job
-from viewfold.store import browse, roots
+from viewfold.store import browse, roots, tours
 from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
 
@@ -51,8 +52,8 @@ class Searching(Collecting, OwnEncoders):
         job = job or Job()
         self._supply(method, job)
         options = replace(options, encoded=self._own_records(method, (*query.examples, *map(Example, query.right))))
-        absent = self._probe_roots()
-        if (answer := self._searcher.call("search", query, options, top, job=job)) is None:
+        absent, (_, edits) = self._probe_roots(), self._catalogue.version()
+        if (answer := self._searcher.call("search", query, options, top, edits, job=job)) is None:
             self.repair(job)
             answer = self._searcher.call("search", query, replace(options, repair=False), top, job=job)
         ranked, notes = answer
@@ -88,7 +89,9 @@ class Searching(Collecting, OwnEncoders):
         """For each content, its first path that is online, and its others."""
         found: dict[int | None, list[Photo]] = defaultdict(list)
         photos = browse.photos(self._catalogue, absent, scope, only=("files.content", contents))
-        for photo in sorted(photos, key=lambda photo: (photo.state != "ok", len(photo.name))):
+        for photo in sorted(
+            photos, key=lambda photo: (photo.state != "ok", len(photo.location) - photo.location.rfind(os.sep))
+        ):
             found[photo.content].append(photo)
         return {content: (first, tuple(other.path for other in rest)) for content, (first, *rest) in found.items()}
 
@@ -102,12 +105,19 @@ class Searching(Collecting, OwnEncoders):
         """Load, and if need be fetch and compile, what searching this library needs, so that no search waits."""
         self._searcher.call("prepare", job=job or Job())
 
+    @property
+    def pasted(self) -> Path:
+        return self.folder / ".pasted"
+
     def keep_pasted(self, png: bytes) -> Path:
-        """A private file for a picture that has none, so that it can be searched by. It is kept for a month."""
-        folder = self.folder / ".pasted"
+        """A private file for a picture that has none, so that it can be searched by.
+
+        It is kept for a month, or for as long as a slide shows it.
+        """
+        folder, slides = self.pasted, [slide for tour in tours.every(self._catalogue) for slide in tour.slides]
         with naming(folder, "write to"):
             folder.mkdir(0o700, exist_ok=True)
-            for old in folder.iterdir():
+            for old in set(folder.iterdir()).difference(*(slide.photos for slide in slides)):
                 if time.time() - old.stat().st_mtime > _DAYS_TO_KEEP_PASTED_PICTURES * 86_400:
                     old.unlink()
             path = folder / f"pasted-{abs(hash_bytes(png)):x}.png"

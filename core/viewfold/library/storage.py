@@ -13,7 +13,7 @@ class Storage:
     def __init__(self, folder: Path, *, durable: bool) -> None:
         self.folder = folder
         self.catalogue = open_catalogue(folder, durable=durable)
-        self.derived = folder / "derived"
+        self.derived, self.lock = folder / "derived", folder / "index.lock"
         self.shelves = {kind: Shelf(self.derived, kind) for kind in (*stages.KINDS, *stages.ON_DEMAND)}
 
     def encoding_shelf(self, name: str) -> Shelf:

@@ -1,8 +1,11 @@
 """The lab worker: whatever needs gradients. Pixels come and go as bytes (height, width, 3)."""
 
+import contextlib
+import functools
 import io
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -17,23 +20,41 @@ from viewfold.progress import Job, Progress
 from viewfold.settings import Settings
 
 _PEAK_PIXELS = 37_000
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _backing_off(method: F) -> F:
+    """When the GPU has no room, the processor takes over until this worker next idles out."""
+
+    @functools.wraps(method)
+    def run(lab: "Lab", *arguments: Any, **keywords: Any) -> Any:
+        with contextlib.suppress(torch.OutOfMemoryError):
+            return method(lab, *arguments, **keywords)
+        lab.move_to("cpu")
+        return method(lab, *arguments, **keywords)
+
+    return cast(F, run)
 
 
 class Lab:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._loaded = settings, dict[str, Classifier]()
-        self._heads: dict[object, Any] = {}
-        self._backbone: tuple[str, object] = "", None
+        self._settings = settings
         found = None if settings.device == "cpu" else TorchService().accelerator()
         if settings.device not in ("auto", "cpu", found):
             raise ModelError(f"The device {settings.device} was asked for, but torch cannot use one here")
-        self.device = found or "cpu"
+        self.move_to(found or "cpu")
         torch.set_num_threads(settings.cores)
         torch.backends.cudnn.allow_tf32 = False  # A verdict on the GPU must hold anywhere.
 
+    def move_to(self, device: str) -> None:
+        self.device, self._loaded, self._heads = device, dict[str, Classifier](), dict[object, Any]()
+        self._backbone: tuple[str, object] = "", None
+
+    @_backing_off
     def labels(self, name: str, *, job: Job) -> list[str]:
         return self.classifier(name, job).labels
 
+    @_backing_off
     def class_saliency(self, pixels: UInt8, label: int | None, method: str, *, job: Job) -> tuple[Array, int, Array]:
         """The map, its class, and every class's probability."""
         image = (network := self.classifier(models.CLASSIFIER, job)).tensor(pixels[None])
@@ -41,12 +62,14 @@ class Lab:
         label = int(probabilities.argmax()) if label is None else label
         return insight.class_saliency(network, image, label, method).cpu().numpy(), label, probabilities.cpu().numpy()
 
+    @_backing_off
     def activations(self, pixels: UInt8, layer: int, *, job: Job) -> Array:
         """(channels, rows, columns)."""
         network = self.classifier(models.CLASSIFIER, job)
         found = insight.activations(network, network.tensor(pixels[None]), layer + 1)
         return found[-1][0].half().cpu().numpy()
 
+    @_backing_off
     def peaks(self, thumbnails: list[bytes], *, job: Job) -> list[bytes]:
         """For each, every channel's maximum in float16, and then its x and y in 256ths."""
         network, records = self.classifier(models.CLASSIFIER, job), []
@@ -63,12 +86,14 @@ class Lab:
             )
         return records
 
+    @_backing_off
     def maximise(self, layer: int | None, unit: int, steps: int, *, job: Job) -> UInt8:
         for step, image in enumerate(insight.maximise(self.classifier(models.CLASSIFIER, job), layer, unit, steps), 1):
             job.check()
             job.report(Progress("Drawing", step, steps, lane="lab", preview=(pixels := to_pixels(image[None])[0])))
         return pixels  # type: ignore[no-any-return]
 
+    @_backing_off
     def head(self, key: tuple[Any, ...], features: Array, labels: Array, asked: Array, *, job: Job) -> Array:
         """Run `asked` through the head that `key` names, whose first part is its method, training it if it is new."""
         if key not in self._heads:
@@ -76,12 +101,14 @@ class Lab:
             self._heads[key] = training.fit_head(self.device, key[0], features, labels, job)
         return training.apply_head(self.device, self._heads[key], asked)
 
+    @_backing_off
     def metric(self, method: str, parts: list[tuple[float, Array]], examples: Any, *, job: Job) -> list[Array]:
         return training.fit_metric(self.device, method, parts, examples, job)
 
     def batch_size(self) -> int:
         return 4 if self.device == "cpu" else 32
 
+    @_backing_off
     def attack(
         self, name: str, pictures: list[tuple[bytes, int, int]], options: Any, *, job: Job
     ) -> list[dict[str, Any]]:
@@ -89,17 +116,24 @@ class Lab:
         try:
             return attacking.attack(self.classifier(name, job), images, *options, cores=self._settings.cores, job=job)  # type: ignore[misc]
         except torch.OutOfMemoryError:
-            raise ModelError("The GPU is out of memory; attack fewer photos at once") from None
+            if len(pictures) == 1:
+                raise
+        halves = pictures[: len(pictures) // 2], pictures[len(pictures) // 2 :]
+        return [outcome for half in halves for outcome in self.attack(name, half, options, job=job)]
 
+    @_backing_off
     def verdicts(self, name: str, files: list[bytes], changed: bool, *, job: Job) -> dict[str, list[str]]:
         return attacking.verdicts(self.classifier(name, job), files, changed=changed)
 
+    @_backing_off
     def attention(self, name: str, files: list[bytes], *, job: Job) -> list[Array]:
         return attacking.attention(self.classifier(name, job), files)
 
+    @_backing_off
     def invert_hog(self, blocks: Array, cell: int, *, job: Job) -> UInt8:
         return to_pixels(inversion.invert_hog(torch.tensor(blocks, device=self.device), cell)[None, None])[0, :, :, 0]
 
+    @_backing_off
     def backbone(self, name: str, thumbnails: list[bytes], *, job: Job) -> Array:
         if self._backbone[0] != name:
             self._backbone = name, load_backbone(models.obtain_classifier(name, self._settings, job)).to(self.device)

@@ -6,14 +6,16 @@ import numpy as np
 
 from viewfold.arrays import Float32
 
+SAMPLE = 2500
+
 
 def standardize(scores: Float32, *, spread: float, prior: float = 8) -> Float32:
     """How many standard deviations each of `scores` (n,) lies above the rest. NaN means unknown, and stays.
 
     `prior` imaginary scores with mean 0 and the usual `spread` keep a tiny collection from
-    making much of small differences.
+    making much of small differences. The scores come in a random order, so the first few stand for all.
     """
-    known = scores[~np.isnan(scores)]
+    known = (first := scores[: 4 * SAMPLE])[~np.isnan(first)][:SAMPLE]
     mean = known.sum() / np.float32(len(known) + prior)
     variance = (np.square(known - mean).sum() + prior * spread**2) / np.float32(len(known) + prior)
     standard: Float32 = (scores - mean) / np.sqrt(variance)
@@ -26,6 +28,10 @@ def fuse(signals: Mapping[str, tuple[float, Float32]]) -> dict[str, Float32]:
     The shares sum to that mean, or to NaN where no signal knows the photo.
     """
     known = {name: ~np.isnan(scores) for name, (_, scores) in signals.items()}
+    if all(each.all() for each in known.values()):
+        return {
+            name: scores * np.float32(w / sum(w for w, _ in signals.values())) for name, (w, scores) in signals.items()
+        }
     total = np.sum([np.float32(weight) * known[name] for name, (weight, _) in signals.items()], axis=0)
     total[total == 0] = np.nan
     return {

@@ -41,6 +41,16 @@ class Scope:
     hidden: Literal["without", "with", "only"] = "without"
     without: frozenset[int] = frozenset()  # photo ids
 
+    def to_json(self) -> dict[str, Any]:
+        days = {end: day and day.isoformat() for end, day in (("since", self.since), ("until", self.until))}
+        return vars(self) | days | {"folders": list(map(str, self.folders)), "without": sorted(self.without)}
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> "Scope":
+        days = {end: date.fromisoformat(record[end]) for end in ("since", "until") if record[end]}
+        sets = {"folders": tuple(map(Path, record["folders"])), "without": frozenset(record["without"])}
+        return cls(**{**record, **days, **sets})
+
 
 ON_SHOW, EVERYTHING = Scope(), Scope(hidden="with")
 

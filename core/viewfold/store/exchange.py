@@ -9,7 +9,7 @@ from typing import Any
 from viewfold.boxes import parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.photos import facts
-from viewfold.store import browse, files, roots, user_data
+from viewfold.store import browse, files, roots, tours, user_data
 from viewfold.store.database import Database
 
 FORMAT, VERSION = "viewfold-user-data", 1
@@ -46,6 +46,7 @@ def export(catalogue: Database) -> dict[str, Any]:
             "roots": list(map(str, roots.all_roots(catalogue).values())),
             "albums": list(user_data.album_counts(catalogue)),
             "photos": list(entries.values()),
+            "tours": tours.documents(catalogue),
         }
 
 
@@ -71,6 +72,8 @@ def merge(catalogue: Database, data: bytes) -> int:
                 _merge_photo(catalogue, entry)
             except ViewfoldError as error:
                 raise ViewfoldError(f"photo {number}: {error}") from None
+        for tour in _items(document, "tours", dict):
+            tours.merge(catalogue, tour)
     return len(entries)
 
 

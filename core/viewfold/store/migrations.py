@@ -97,6 +97,7 @@ CREATE TABLE object_marks (
     value TEXT NOT NULL,
     PRIMARY KEY (photo, box, kind)
 ) WITHOUT ROWID;
+CREATE TABLE tours (name TEXT PRIMARY KEY, document TEXT NOT NULL);
 CREATE TABLE scans (latest INTEGER NOT NULL);
 INSERT INTO scans VALUES (0)
 """

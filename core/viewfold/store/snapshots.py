@@ -1,10 +1,12 @@
 """Named sets of arrays, learned from the shelves and memory-mapped when read.
 
 A snapshot is one file: a checksum, a JSON table of contents and the raw arrays. Each save takes
-a new name, so readers of the old one are undisturbed. A damaged one reads as absent.
+a new name, so readers of the old one are undisturbed. A damaged one reads as absent. A large one is
+trusted without its checksum while its modification time is the one in its name.
 """
 
 import contextlib
+import hashlib
 import json
 import math
 import mmap
@@ -18,7 +20,7 @@ import xxhash
 
 from viewfold.arrays import Array
 
-_ALIGN = 64
+_ALIGN, _LARGE = 64, 32 << 20
 
 
 def newest(folder: Path, name: str) -> Path | None:
@@ -46,6 +48,10 @@ def save(folder: Path, name: str, arrays: Mapping[str, Array]) -> Path:
                     hasher.update(piece)
             file.seek(0)
             file.write(hasher.digest())
+            if file.seek(0, os.SEEK_END) > _LARGE:
+                file.flush()
+                os.fsync(file.fileno())
+        os.utime(partial, (_stamp(target),) * 2)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -62,9 +68,9 @@ def load(path: Path | None) -> dict[str, Array] | None:
     try:
         with path.open("rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if (len(data) <= _LARGE or path.stat().st_mtime != _stamp(path)) and not _is_sound(path):
+            return None
     except (OSError, ValueError):
-        return None
-    if xxhash.xxh3_64_digest(memoryview(data)[8:]) != data[:8]:
         return None
     end = data.find(b"\n", 8) + 1
     arrays = {}
@@ -73,3 +79,30 @@ def load(path: Path | None) -> dict[str, Array] | None:
         arrays[key] = np.frombuffer(data, dtype, math.prod(shape), start).reshape(shape)
         end = start + arrays[key].nbytes
     return arrays
+
+
+def drop_damaged(folder: Path) -> list[str]:
+    """Read every snapshot whole, and return the names of those that were removed."""
+    dropped = []
+    for path in sorted(folder.glob("*.arrays")):
+        with contextlib.suppress(OSError):
+            if not _is_sound(path):
+                path.unlink()
+                dropped.append(path.name.partition(".")[0])
+    return dropped
+
+
+def _is_sound(path: Path) -> bool:
+    """Read as a file, since going through the mapping would make all of it resident."""
+    with path.open("rb") as file:
+        stored = file.read(8)
+        sound = hashlib.file_digest(file, xxhash.xxh3_64).digest() == stored
+    if sound and path.stat().st_size > _LARGE:
+        with contextlib.suppress(OSError):
+            os.utime(path, (_stamp(path),) * 2)
+    return sound
+
+
+def _stamp(path: Path) -> int:
+    """Even seconds, which every file system keeps, and in the past, so that no later write can have them."""
+    return (int(path.name.split(".")[1]) // 10**9 - 60) & ~1

@@ -66,6 +66,17 @@ class _Server:
             self._replies.flush()
 
 
+def give_way() -> None:
+    """Run after all that the user is waiting for. Threads and processes started from here on do too."""
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel = ctypes.windll.kernel32
+        kernel.SetPriorityClass(ctypes.c_void_p(kernel.GetCurrentProcess()), 0x4000)  # below normal
+    else:
+        os.nice(10)
+
+
 def serve() -> NoReturn:
     """Be a worker until the parent goes away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.

@@ -25,7 +25,9 @@ def test_every_method_finds_the_other_view(indexed, real_photos, tmp_path):
         results = indexed.search(outside, method=method)
         assert set(stems(results)[:2]) == {"motorcycle_left", "motorcycle_right"}, method
         assert np.isfinite([hit.score for hit in results]).sum() == 10, method
-        assert [hit.verified for hit in results] == [method in ("auto", "hpm", "fsm")] * 2 + [False] * 8, method
+        assert [hit.verified for hit in results] == [method in ("auto", "hpm", "fsm", "scenes")] * 2 + [False] * 8, (
+            method
+        )
         scoped = indexed.search(outside, method=method, scope=Scope((real_photos / "garage",)))
         assert len(scoped) == 2, method
         assert not indexed.search(outside, method=method, scope=Scope(tag="none")), method

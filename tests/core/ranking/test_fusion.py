@@ -15,6 +15,8 @@ def test_a_photo_is_judged_by_the_signals_that_know_it():
 
 
 def test_top_agrees_with_a_full_sort():
-    scores = np.random.default_rng(0).normal(size=200)
-    for count in (1, 7, 200, 300):
-        assert top(scores, count).tolist() == np.argsort(-scores)[:count].tolist()
+    scores = np.random.default_rng(0).normal(size=2000)
+    for given in (scores, np.sort(scores), np.where(np.arange(2000) % 16, scores, scores + 9)):
+        for count in (1, 7, 50, 2000, 3000):
+            assert top(given, count).tolist() == np.argsort(-given)[:count].tolist()
+    assert len(top(np.zeros(2000), 5)) == 5

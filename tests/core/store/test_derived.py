@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -55,3 +57,16 @@ def test_snapshots_keep_types_and_shapes_and_notice_damage(tmp_path):
     for damaged in (path.read_bytes()[:-1] + b"x", b""):
         (tmp_path / "damaged").write_bytes(damaged)
         assert snapshots.load(tmp_path / "damaged") is None
+
+
+def test_a_large_snapshot_is_trusted_only_while_untouched_and_a_check_reads_it_anyway(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "_LARGE", 100)
+    path = snapshots.save(tmp_path, "name", {"a": np.zeros(50)})
+    stamp = path.stat().st_mtime
+    path.touch()
+    assert snapshots.load(path) and path.stat().st_mtime == stamp
+    path.write_bytes(path.read_bytes()[:-1] + b"x")
+    assert snapshots.load(path) is None
+    os.utime(path, (stamp, stamp))
+    assert snapshots.load(path)
+    assert (snapshots.drop_damaged(tmp_path), path.exists()) == (["name"], False)

@@ -8,9 +8,9 @@ import numpy as np
 from viewfold.arrays import Array, Float32, normalize
 from viewfold.encoding import pooling
 from viewfold.encoding.kernel_maps import exact_kernel
-from viewfold.encoding.lopq import kmeans, train_quantizer
+from viewfold.encoding.lopq import train_quantizer
 from viewfold.encoding.mixture import expanding_mixture, start_on
-from viewfold.encoding.neighbours import nearest
+from viewfold.encoding.neighbours import kmeans, nearest
 from viewfold.encoding.shallow import Shallow, grey_of
 from viewfold.features.dense import dense_sift, hog, hog_glyphs
 from viewfold.graph.filter import diffuse, normalized

@@ -1,5 +1,7 @@
 """Everything that a ranking may consult, kept in step with the library and lined up with its universe."""
 
+import functools
+import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
@@ -15,11 +17,13 @@ from viewfold.library.neighbourhoods import Neighbourhoods
 from viewfold.library.region_graph import TOKENS, RegionGraph, Source
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
+from viewfold.locks import is_held
 from viewfold.progress import Job
 from viewfold.settings import Settings
 from viewfold.store.browse import Scope
 
 T = TypeVar("T")
+_PHOTOS_A_SECOND_BEHIND, _MOST_SECONDS_BEHIND = 500, 60
 
 
 class Corpus:
@@ -34,12 +38,25 @@ class Corpus:
         self.links = Links(storage)
         self._words: dict[str, words.WordIndex] = {}
         self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._edits, self._fresh_until, self._lagging = -1, 0.0, False
 
-    def refresh(self) -> None:
-        if self.universe.version != self.storage.catalogue.version():
-            self.universe = Universe(self.storage.catalogue)
-        for space in self.spaces.values():
-            space.refresh()
+    def refresh(self, edits: int | None = None) -> None:
+        """While a library is being indexed, catching up costs more than a search.
+
+        A caller that gives its count of `edits`, and has made none since, may then be a few seconds behind.
+        """
+        indexing, now = functools.cache(lambda: is_held(self.storage.lock)), time.monotonic()
+        changed = self.universe.version != self.storage.catalogue.version()
+        self._lagging = (
+            changed and edits is not None and edits == self._edits and now < self._fresh_until and indexing()
+        )
+        if not self._lagging:
+            if changed:
+                self.universe = Universe(self.storage.catalogue)
+            for space in self.spaces.values():
+                space.refresh(lazily=indexing)
+            self._edits = self._edits if edits is None else edits
+            self._fresh_until = now + min(len(self.universe.contents) / _PHOTOS_A_SECOND_BEHIND, _MOST_SECONDS_BEHIND)
 
     def kinds(self) -> set[str]:
         """The kinds of record that some photo has."""
@@ -53,13 +70,18 @@ class Corpus:
             self.spaces[recipe.name].refresh()
         return self.spaces[recipe.name]
 
-    def similarities(self, recipe: spaces.Recipe, examples: list[bytes]) -> Float32:
-        """To the mean of the `examples`. In a space of regions, their whole pictures meet each photo's best region."""
+    def direction(self, recipe: spaces.Recipe, examples: list[bytes]) -> Float32:
+        """The mean of the `examples`. In a space of regions, their whole pictures meet each photo's best region."""
         if not len((space := self.space(recipe)).contents):
             raise ViewfoldError(f"The method {recipe.name} needs the originals, and none is online")
         embedded = space.whitening(spaces.SIGLIP.read(examples)[:, 0]) if recipe.separate else space.embed(examples)
-        vector = normalize(embedded.sum(0))
-        return self.universe.arrange(recipe.name, space.contents, space.similarities(vector))
+        return normalize(embedded.sum(0))
+
+    def products(self, name: str, vector: Float32) -> Float32:
+        return self.universe.arrange(name, self.spaces[name].contents, self.spaces[name].similarities(vector))
+
+    def similarities(self, recipe: spaces.Recipe, examples: list[bytes]) -> Float32:
+        return self.products(recipe.name, self.direction(recipe, examples))
 
     def word_scores(self, recipe: words.Recipe, examples: list[bytes], building: Job | None) -> Float32:
         """Without a job for `building`, the index is used as it stands."""
@@ -68,7 +90,8 @@ class Corpus:
         index = self._words[recipe.name]
         if building:
             self.kept(f"words {recipe.name}", (), lambda: index.rebuild(building))
-        index.refresh()
+        if not (self._lagging and index.vocabulary):
+            index.refresh()
         if building and not index.vocabulary:  # No photo has a feature.
             return np.zeros(len(self.universe.contents), np.float32)
         scores = np.mean([index.scores(example) for example in examples], 0) if index.vocabulary else np.zeros(0)

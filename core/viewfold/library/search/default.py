@@ -10,7 +10,7 @@ from viewfold.errors import ModelError
 from viewfold.graph.filter import diffuse_locally
 from viewfold.library import records, spaces, stages, words
 from viewfold.library.queries import Example
-from viewfold.library.search import geometry
+from viewfold.library.search import geometry, screening
 from viewfold.library.search.describer import Described
 from viewfold.library.search.request import Ranking, Request
 from viewfold.library.universe import on_photos, on_rows
@@ -36,7 +36,7 @@ class Blended(Ranking):
     seeds: Float32 = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def add(self, name: str, signal: Float32, share: Array) -> None:
-        self.signals[name], self.shares[name] = signal, share.astype(np.float32)
+        self.signals[name], self.shares[name] = signal, share.astype(np.float32, copy=False)
         self.scores = self.scores + self.shares[name]
 
 
@@ -73,13 +73,15 @@ def _by_vectors(
     request: Request, described: list[Described], weights: blend.Weights
 ) -> tuple[dict[str, Float32], dict[str, Float32]]:
     """Each vector signal, and its share of their mean."""
-    signals = {
-        recipe.name: standardize(request.corpus.similarities(recipe, examples), spread=_USUAL_SPREAD)
+    vectors = {
+        recipe.name: request.corpus.direction(recipe, examples)
         for recipe in spaces.DEFAULT
         if recipe.kind in request.kinds and (examples := _common(described, recipe.kind))
     }
-    if not signals:
+    if not vectors:
         raise ModelError(request.notes[0])
+    found = screening.similarities(request, vectors, vars(weights))
+    signals = {name: standardize(scores, spread=_USUAL_SPREAD) for name, scores in found.items()}
     return signals, fuse({name: (getattr(weights, name), scores) for name, scores in signals.items()})
 
 

@@ -45,7 +45,7 @@ def encoded(corpus: Corpus, describer: Describer, name: str, job: Job) -> Encode
         if not len(space.contents):
             raise ViewfoldError(f"No photo has been indexed for {name} yet")
         vectors = space.vectors(rows.clip(0)) * (rows >= 0)[:, None]
-        return Encoded(vectors, rows >= 0, space.recipe.kind, space.embed, 4 * vectors.shape[1])
+        return Encoded(vectors, rows >= 0, space.recipe.kind, space.embed, vectors.shape[1])
     slot = f"encoding {name}" if len(corpus.universe.contents) < 3000 else "encoding"
     stamp = corpus.storage.encoding_shelf(name).latest() if name.startswith("own:") else 0
     return corpus.kept(slot, (name, stamp), lambda: _build(corpus, describer, name, job))

@@ -46,11 +46,11 @@ class Request:
             raise ViewfoldError(f"This search needs the {stage} stage of indexing, which no photo has reached yet")
 
     def best(self, scores: Float32, count: int) -> Int64:
-        candidates = np.flatnonzero(self.allowed & ~np.isnan(scores))
-        return candidates[top(scores[candidates], count)]
+        if (usable := self.allowed & ~np.isnan(scores)).all():
+            return top(scores, count)
+        return np.flatnonzero(usable)[top(scores[usable], count)]
 
     def places(self, described: Collection[Described]) -> Int64:
         """Where those that are whole library photos lie in the universe."""
-        return np.flatnonzero(
-            np.isin(self.corpus.universe.contents, [d.content for d in described if d.content is not None])
-        )
+        wanted = [each.content for each in described if each.content is not None]
+        return np.flatnonzero(np.isin(self.corpus.universe.contents, wanted))

@@ -49,12 +49,12 @@ class Searcher:
             self._describer.words("photo", job)
 
     def search(
-        self, query: Query, options: Options, count: int, *, job: Job
+        self, query: Query, options: Options, count: int, edits: int | None = None, *, job: Job
     ) -> tuple[list[tuple[int, float, Any]], list[str]] | None:
         """(content, score, outline) best first, and notes. None means that there is damage to repair first."""
         if query.text and self._storage.shelves[stages.SIGLIP].latest():
             self._describer.runner("siglip-text", job)  # Outside the lock, since it may have to be compiled.
-        with self._request(query, options, job) as request:
+        with self._request(query, options, job, edits) as request:
             if options.repair and self._storage.damaged_roots():
                 return None
             ranking, best = self._rank(request, count)
@@ -101,10 +101,10 @@ class Searcher:
         return getattr(self._matcher, question)(*arguments, job)
 
     @contextlib.contextmanager
-    def _request(self, query: Query, options: Options, job: Job) -> Iterator[Request]:
+    def _request(self, query: Query, options: Options, job: Job, edits: int | None = None) -> Iterator[Request]:
         with self._lock:
             job.check()
-            self._corpus.refresh()
+            self._corpus.refresh(edits)
             yield Request(self._corpus, self._describer, query, options, job)
 
     def _rank(self, request: Request, count: int) -> tuple[Ranking, Int64]:

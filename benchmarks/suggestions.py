@@ -1,10 +1,9 @@
-"""Suggestions and the map on a library generated from the real, fully indexed LIBRARY.
+"""Suggestions on a library generated below FOLDER from the real, fully indexed LIBRARY.
 
-Suggestions are timed against scikit-learn's LinearSVC refitted on every photo's SigLIP vector, whitened to 256 numbers.
+They are timed against scikit-learn's LinearSVC refitted on every photo's SigLIP vector, whitened to 256 numbers.
 """
 
 import statistics
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -38,32 +37,15 @@ def suggestions(library: Library) -> None:
     common.table(["Answer and refresh, ms", "LinearSVC, ms", "Ratio"], [1000 * ours, round(1000 * peer), peer / ours])
 
 
-def markers(library: Library) -> None:
-    rows, photo = [], library.photos(limit=1)[0]
-    print(f"Opening the map: {common.seconds(library.map_extent):.2f} s; trips: {common.seconds(library.trips):.2f} s")
-    for zoom in (2, 6, 10, 14, 18):
-        half = 360 * 1280 / 256 / 2**zoom / 2
-        views = [
-            (photo.lat - half / 2, lon - half, photo.lat + half / 2, lon + half)
-            for lon in photo.lon + half * np.arange(6) / 9
-        ]
-        times = [1000 * common.seconds(lambda view=view, zoom=zoom: library.map_part(view, zoom)) for view in views]
-        rows.append([zoom, len(library.map_part(views[0], zoom).markers), times[0], statistics.median(times[1:])])
-    common.table(["Zoom", "Markers sent", "First view, ms", "Panning, ms"], *rows)
-
-
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("library", type=Path)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=100_000)
-    parser.add_argument("--keep", type=Path, help="generate it here, unless it is there")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if not (folder := options.keep or Path(scratch, "library")).exists():
-            generated.generate(options.library, folder, options.count)
-        with Library(folder) as library:
-            suggestions(library)
-            markers(library)
+    with Library(generated.library(options.library, options.folder, options.count)) as library:
+        suggestions(library)
+        library.delete_tag("tag")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Talks: building tours, rehearsing them, and presenting them."""

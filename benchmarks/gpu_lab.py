@@ -1,0 +1,113 @@
+"""Attacks and training on the GPU against the processor, with a seeded ResNet-50 and made-up features.
+
+Also checks that the two agree, and that the work is finished when the GPU's memory is cut short.
+"""
+
+import functools
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+import torch
+import transformers
+from PIL import Image
+
+import common
+from viewfold import Job, Settings
+from viewfold.arrays import normalize
+from viewfold.networks.lab import Lab
+
+PHOTOS = 8
+
+
+def pictures() -> list[tuple[bytes, int, int]]:
+    sources = [Image.fromarray(getattr(skimage.data, name)()) for name in ("astronaut", "chelsea", "coffee", "rocket")]
+    return [(sources[n % 4].resize((224, 224)).rotate(90 * (n // 4)).tobytes(), 224, 224) for n in range(PHOTOS)]
+
+
+def seed_classifier(folder: Path) -> None:
+    """Its norms are fitted to the photos, and its residual branches start small, or it would be chaotic."""
+    torch.manual_seed(0)
+    model = transformers.ResNetForImageClassification(transformers.ResNetConfig(num_labels=1000))
+    for name, module in model.named_modules():
+        if name.endswith("layer.2.normalization"):
+            module.weight.data *= 0.1
+    pixels = torch.tensor(np.array([np.frombuffer(rgb, np.uint8).reshape(224, 224, 3) for rgb, *_ in pictures()]))
+    with torch.no_grad():
+        for _ in range(30):
+            model(pixels.permute(0, 3, 1, 2) / 127.5 - 1)
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(json.dumps({"size": 224, "image_mean": 0.5, "image_std": 0.5}))
+
+
+def timed(work: functools.partial[object]) -> tuple[float, object]:
+    answers = []
+    return common.seconds(lambda: answers.append(work(job=Job()))), answers[0]
+
+
+def attacks(gpu: Lab, cpu: Lab, name: str) -> None:
+    rows = []
+    for lab in (gpu, cpu):
+        lab.attack(name, pictures(), ("fgsm", None, None, 1, None), job=Job())
+    for method in ("ifgsm", "cw", "scw", "bp"):
+        asked = name, pictures(), (method, None, None, None, None)
+        (fast, runs), (slow, others) = (timed(functools.partial(lab.attack, *asked)) for lab in (gpu, cpu))
+        verdicts = cpu.verdicts(name, [run["files"][1] for run in runs], False, job=Job())[""]
+        holding = sum(run["fooled"] and said != run["before"][0][0] for run, said in zip(runs, verdicts, strict=True))
+        sizes = [float(np.median([run["l2"] for run in each])) for each in (runs, others)]
+        rows.append([method, fast, slow, slow / fast, *sizes, f"{holding} of {sum(run['fooled'] for run in runs)}"])
+    common.table(["Attack", "GPU s", "CPU s", "Ratio", "GPU L2", "CPU L2", "Successes that hold on the CPU"], *rows)
+
+
+def training(gpu: Lab, cpu: Lab) -> None:
+    random, rows = np.random.default_rng(0), []
+    classes = np.arange(10_000) % 20
+    vectors = normalize(random.normal(size=(20, 512))[classes] + 2 * random.normal(size=(10_000, 512)))
+    regions = normalize(vectors[:3000, None, :128] + random.normal(0, 0.04, (3000, 16, 128)))
+    cases = {
+        "dlp": (vectors[:, None], np.where(np.arange(10_000) < 100, classes, -1), vectors[:3000, None]),
+        "dense": (regions[:400], classes[:400], regions),
+        "implants": (regions[:400], classes[:400], regions),
+    }
+    for lab in (gpu, cpu):
+        lab.head(("dense", "warm"), *cases["dense"], job=Job())
+    for method, arguments in cases.items():
+        (fast, a), (slow, b) = (timed(functools.partial(lab.head, (method,), *arguments)) for lab in (gpu, cpu))
+        rows.append(
+            [method, fast, slow, slow / fast, len(np.intersect1d(*(x.mean(1).argsort()[-150:] for x in (a, b))))]
+        )
+    groups = [np.flatnonzero(classes == label)[:50] for label in range(20)]
+    tuples = [(n, groups[n % 20][25:30], groups[(n + 1) % 20][:20]) for n in range(500)]
+    for method, examples in (("pairs", groups), ("triplet", tuples)):
+        (fast, a), (slow, b) = (
+            timed(functools.partial(x.metric, method, [(1, vectors)], examples)) for x in (gpu, cpu)
+        )
+        best = [((mapped := normalize(vectors @ each[0])) @ mapped[0]).argsort()[-150:] for each in (a, b)]
+        rows.append([method, fast, slow, slow / fast, len(np.intersect1d(*best))])
+    common.table(["Training", "GPU s", "CPU s", "Ratio", "Shared of the best 150"], *rows)
+
+
+def short_of_memory(gpu: Lab, name: str) -> None:
+    for megabytes in (700, 60):
+        gpu.move_to("cuda")
+        torch.cuda.empty_cache()
+        torch.cuda.set_per_process_memory_fraction(megabytes * 1e6 / torch.cuda.mem_get_info()[1])
+        runs = gpu.attack(name, pictures(), ("fgsm", None, None, None, None), job=Job())
+        print(f"With {megabytes} MB, {sum(run['fooled'] for run in runs)} of {PHOTOS} were fooled, on {gpu.device}")
+
+
+def main() -> None:
+    common.parser(__doc__).parse_args()
+    print(torch.cuda.get_device_name(), "torch", torch.__version__)
+    gpu, cpu = Lab(Settings(device="cuda")), Lab(Settings(device="cpu"))
+    with tempfile.TemporaryDirectory() as folder:
+        seed_classifier(Path(folder))
+        training(gpu, cpu)
+        attacks(gpu, cpu, folder)
+        short_of_memory(gpu, folder)
+
+
+if __name__ == "__main__":
+    main()

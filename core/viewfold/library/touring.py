@@ -1,0 +1,39 @@
+"""Tours, as the caller sees them."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from viewfold.errors import ViewfoldError
+from viewfold.library.base import LibraryBase
+from viewfold.library.queries import absolute
+from viewfold.photos import facts, names
+from viewfold.store import roots, tours
+from viewfold.store.tours import Tour
+
+
+class Touring(LibraryBase):
+    def tours(self) -> list[Tour]:
+        """Photos that have moved are named by where they are now."""
+        return tours.every(self._catalogue)
+
+    def tour(self, name: str) -> Tour:
+        for tour in self.tours():
+            if tour.name == facts.text(name):
+                return tour
+        raise ViewfoldError(f"There is no tour called {name}")
+
+    def save_tour(self, tour: Tour) -> None:
+        """It replaces any of the same name."""
+        tours.save(self._catalogue, replace(tour, folders=tuple(map(self._as_listed, tour.folders))).to_json())
+
+    def delete_tour(self, name: str) -> None:
+        tours.delete(self._catalogue, name)
+
+    def _as_listed(self, folder: Path) -> Path:
+        for path in (absolute(folder), Path(os.path.realpath(absolute(folder)))):
+            if any(path.is_relative_to(r) or r.is_relative_to(path) for r in roots.all_roots(self._catalogue).values()):
+                return path
+        if any(folder in tour.folders for tour in self.tours()):  # It has left the library since, and still confines.
+            return folder
+        raise ViewfoldError(f"{names.display(folder)} is not in the library")

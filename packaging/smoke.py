@@ -1,0 +1,61 @@
+"""Try an installed Viewfold from outside the checkout: index, search, and draw the map.
+
+Run as a script, it builds the wheel, or installs what its argument names, such as a git URL, and tries that.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from environment import CHECKOUT
+
+
+def try_out(program: list[str], environment: Mapping[str, str] = {}, *, fresh_cache: bool = False) -> None:
+    """With `fresh_cache` it compiles the networks too."""
+    with tempfile.TemporaryDirectory() as scratch:
+        variables = os.environ | dict(environment) | ({"VIEWFOLD_CACHE": f"{scratch}/cache"} if fresh_cache else {})
+
+        def run(*words: str) -> list[Any]:
+            command = [*program, *words, "--library", "demo", "--json"]
+            return list(map(json.loads, subprocess.check_output(command, cwd=scratch, env=variables).splitlines()))
+
+        photos = Path(run("demo", "--no-window")[0]["photos"])
+        results = run("search", str(photos / "astronaut-1.jpg"), "--box", "60,30,400,400")[0]["results"]
+        if {Path(hit["path"]).stem for hit in results if hit["verified"]} != {f"astronaut-{n}" for n in range(1, 6)}:
+            sys.exit(f"The search did not verify the astronaut's five views: {results}")
+        number = [slide["view"] for slide in run("tour", "list")[0]["slides"]].index("Map") + 1
+        with Image.open(run("tour", "export", "Demo", "--slide", str(number), "--out", ".")[0]["path"]) as drawn:
+            if len(drawn.getcolors(1 << 24) or ()) < 2000:
+                sys.exit("The map has no photos on it")
+    print("It indexes, searches and draws the map")
+
+
+def main() -> None:
+    """Its dependencies are those of the environment that runs this."""
+    pip, source = [sys.executable, "-m", "pip", "--quiet"], sys.argv[1:2]
+    if not source:
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", CHECKOUT / "dist", CHECKOUT], check=True)
+        source = [str(max((CHECKOUT / "dist").glob("viewfold-*.whl"), key=os.path.getmtime))]
+    with tempfile.TemporaryDirectory() as target:
+        subprocess.run([*pip, "install", "--no-deps", "--target", target, *source], check=True)
+        check = "import viewfold as a, viewfold_app as b, viewfold_resources as c; print(a, b, c)"
+        variables = {"PYTHONPATH": target}
+        if (
+            subprocess.check_output([sys.executable, "-c", check], env=os.environ | variables, text=True).count(
+                Path(target).name
+            )
+            != 3
+        ):
+            sys.exit("A package came from the checkout, and not from the installation")
+        try_out([str(Path(target, "bin", "viewfold"))], variables)
+
+
+if __name__ == "__main__":
+    main()
