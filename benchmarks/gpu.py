@@ -81,7 +81,9 @@ def graph() -> None:
         )
         theirs = common.seconds(lambda: lists.append(find_neighbours(vectors, 30)))
     shared = np.mean([len(set(a) & set(b)) / 30 for a, b in zip(*(each.others[::100] for each in lists), strict=True)])
-    common.table(["30-NN of 100,000: GPU, exact (s)", "Inverted lists on the CPU (s)", "Shared"], [ours, theirs, float(shared)])
+    common.table(
+        ["30-NN of 100,000: GPU, exact (s)", "Inverted lists on the CPU (s)", "Shared"], [ours, theirs, float(shared)]
+    )
 
 
 def main() -> None:

@@ -50,9 +50,9 @@ def timed(work: functools.partial[object]) -> tuple[float, object]:
 def attacks(gpu: Lab, cpu: Lab, name: str) -> None:
     rows = []
     for lab in (gpu, cpu):
-        lab.attack(name, pictures(), ("fgsm", None, None, 1, None), job=Job())
+        lab.attack(name, pictures(), ("fgsm", None, None, 1, None, 0), job=Job())
     for method in ("ifgsm", "cw", "scw", "bp"):
-        asked = name, pictures(), (method, None, None, None, None)
+        asked = name, pictures(), (method, None, None, None, None, 0)
         (fast, runs), (slow, others) = (timed(functools.partial(lab.attack, *asked)) for lab in (gpu, cpu))
         verdicts = cpu.verdicts(name, [run["files"][1] for run in runs], False, job=Job())[""]
         holding = sum(run["fooled"] and said != run["before"][0][0] for run, said in zip(runs, verdicts, strict=True))
@@ -94,7 +94,7 @@ def short_of_memory(gpu: Lab, name: str) -> None:
         gpu.move_to("cuda")
         torch.cuda.empty_cache()
         torch.cuda.set_per_process_memory_fraction(megabytes * 1e6 / torch.cuda.mem_get_info()[1])
-        runs = gpu.attack(name, pictures(), ("fgsm", None, None, None, None), job=Job())
+        runs = gpu.attack(name, pictures(), ("fgsm", None, None, None, None, 0), job=Job())
         print(f"With {megabytes} MB, {sum(run['fooled'] for run in runs)} of {PHOTOS} were fooled, on {gpu.device}")
 
 

@@ -28,8 +28,8 @@ def try_out(program: list[str], environment: Mapping[str, str] = {}, *, fresh_ca
 
         photos = Path(run("demo", "--no-window")[0]["photos"])
         results = run("search", str(photos / "astronaut-1.jpg"), "--box", "60,30,400,400")[0]["results"]
-        if {Path(hit["path"]).stem for hit in results if hit["verified"]} != {f"astronaut-{n}" for n in range(1, 6)}:
-            sys.exit(f"The search did not verify the astronaut's five views: {results}")
+        if {Path(hit["path"]).stem for hit in results if hit["verified"]} != {f"astronaut-{n}" for n in range(1, 7)}:
+            sys.exit(f"The search did not verify the astronaut's six views: {results}")
         number = [slide["view"] for slide in run("tour", "list")[0]["slides"]].index("Map") + 1
         with Image.open(run("tour", "export", "Demo", "--slide", str(number), "--out", ".")[0]["path"]) as drawn:
             if len(drawn.getcolors(1 << 24) or ()) < 2000:

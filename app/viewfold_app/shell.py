@@ -10,7 +10,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from viewfold import ViewfoldError
-from viewfold_app import desktop, exporting
+from viewfold_app import desktop, exporting, system
 from viewfold_app.actions import PhotoActions
 from viewfold_app.dialogs.trouble import show_trouble
 from viewfold_app.session import Session
@@ -74,10 +74,12 @@ class Shell(QMainWindow):
 
     def use_camera(self) -> None:
         try:
-            from viewfold_app.dialogs.camera import CameraDialog
-        except ImportError as error:
-            self.session.said.emit(f"The webcam needs a system library that is missing: {error}")
+            system.check_camera()
+        except ViewfoldError as error:
+            self.session.said.emit(str(error))
         else:
+            from viewfold_app.dialogs.camera import CameraDialog
+
             CameraDialog(self, self.session, self.take_picture).open()
 
     def dragEnterEvent(self, event: QDragEnterEvent, /) -> None:

@@ -4,7 +4,7 @@ import ctypes
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from viewfold import ViewfoldError
 
@@ -53,11 +53,24 @@ _WEB = {
     "libxcb-dri3.so.0": ("libxcb-dri3-0", "libxcb"),
     "libxkbfile.so.1": ("libxkbfile1", "libxkbfile"),
 }
+_CAMERA = {
+    "libpulse.so.0": ("libpulse0", "libpulse"),
+    "libva-drm.so.2": ("libva-drm2", "libva"),
+    "libva.so.2": ("libva2", "libva"),
+}
 
 
 def check_web_view() -> None:
-    if sys.platform == "linux" and (missing := [library for library in _WEB if not _loads(library)]):
-        raise ViewfoldError(f"The map needs system libraries that are missing. {install_advice(missing)}")
+    _check("The map", _WEB)
+
+
+def check_camera() -> None:
+    _check("The webcam", _CAMERA)
+
+
+def _check(what: str, libraries: Iterable[str]) -> None:
+    if sys.platform == "linux" and (missing := [library for library in libraries if not _loads(library)]):
+        raise ViewfoldError(f"{what} needs system libraries that are missing. {install_advice(missing)}")
 
 
 def check_qt() -> None:
@@ -66,8 +79,7 @@ def check_qt() -> None:
     chosen = os.environ.get("QT_QPA_PLATFORM")
     platform = chosen or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb")
     needed = _ALWAYS | (_X11 if platform.startswith("xcb") else _WAYLAND if platform.startswith("wayland") else {})
-    if missing := [library for library in needed if not _loads(library)]:
-        raise ViewfoldError(f"The window needs system libraries that are missing. {install_advice(missing)}")
+    _check("The window", needed)
     if platform.startswith("xcb") and not _display_answers():
         raise ViewfoldError("There is no display to open the window on; 'viewfold --help' lists the commands")
 
@@ -76,7 +88,7 @@ def install_advice(missing: Sequence[str]) -> str:
     manager = next(filter(shutil.which, _MANAGERS), None)
     if manager is None:
         return f"Install the packages that provide {', '.join(missing)}"
-    known = _ALWAYS | _X11 | _WAYLAND | _WEB
+    known = _ALWAYS | _X11 | _WAYLAND | _WEB | _CAMERA
     by_name = manager in ("dnf", "zypper")
     packages = (f"'{library}()(64bit)'" if by_name else known[library][manager == "pacman"] for library in missing)
     return f"Install them with: {_MANAGERS[manager]} {' '.join(dict.fromkeys(packages))}"

@@ -59,7 +59,7 @@ def test_every_format_shows_the_view_and_carries_no_metadata(open_window, librar
     (document := QPdfDocument()).load(str(tmp_path / "out.pdf"))
     assert document.pagePointSize(0).width() == 900
     page, drawing, picture = document.render(0, QSize(60, 50)), *(QImage(tmp_path / f"out.{k}") for k in ("svg", "png"))
-    assert drawing.width() == picture.width() == 1200
+    assert picture.width() == 1200 == pytest.approx(drawing.width() * 96 / 90, abs=2)  # Qt reads 90 to the inch.
     for image in (page, drawing, picture):
         assert image.pixelColor(image.width() - 2, image.height() // 2).getRgb()[:2] == pytest.approx((254, 0), abs=6)
     (embedded,) = re.findall(r"base64,([^\"]+)", (tmp_path / "out.svg").read_text())

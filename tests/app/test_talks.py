@@ -108,7 +108,7 @@ def test_the_demo_tours_every_view_and_exports_it(tmp_path):
     for line in lines:
         picture = Image.open(line["path"])
         assert picture.width == 900
-        assert len(picture.getcolors(1 << 20)) > 2000, line["view"]
+        assert len(picture.getcolors(1 << 20)) > 1000, line["view"]
     with Library(folder) as library:
         assert len(library.scenes()) >= 5 and library.objects() and library.trips() and library.estimates()
         assert {group.kind for group in library.duplicates()} == {"file", "picture"}

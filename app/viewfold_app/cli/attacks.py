@@ -27,6 +27,7 @@ def attack(
     classifier: Annotated[str, typer.Option(metavar="NAME", help="On Hugging Face, or a folder.")] = Attack.classifier,
     epsilon: Annotated[int | None, typer.Option(min=1, max=255, help="For fgsm and ifgsm, in levels of 255.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, max=MOST_STEPS, help="Passes through the network.")] = None,
+    margin: Annotated[float, typer.Option(min=0, max=100, help="How far the wrong class must win, in logits.")] = 0,
     survival: Annotated[bool, typer.Option("--survival", help="Also try JPEG and resizing.")] = False,
     second: Annotated[str | None, typer.Option(metavar="NAME", help="Also ask this classifier.")] = None,
     library: LibraryOption = None,
@@ -36,7 +37,7 @@ def attack(
     stems = output_names(images, out)
     with Library(library) as opened:
         with reporting() as job:
-            runs = opened.attack(images, Attack(method, target, truth, classifier, epsilon, steps), job)
+            runs = opened.attack(images, Attack(method, target, truth, classifier, epsilon, steps, margin), job)
         for run, stem in zip(runs, stems, strict=True):
             files = {"original": f"{stem}-original.png", "adversarial": f"{stem}-{method}.png"}
             for name, file in files.items():
@@ -53,6 +54,7 @@ def magnify(
     images: Images,
     out: Out,
     gain: Annotated[float, typer.Option(help="More contrast.")] = 1,
+    plain: Annotated[bool, typer.Option("--plain", help="Do not dim the photo's own texture.")] = False,
     library: LibraryOption = None,
     as_json: Json = False,
 ) -> None:
@@ -60,7 +62,8 @@ def magnify(
     from PIL import Image
 
     with Library(library) as opened:
-        for image, stem, pixels in zip(images, output_names(images, out), opened.magnify(images, gain), strict=True):
+        magnified = opened.magnify(images, gain, plain=plain)
+        for image, stem, pixels in zip(images, output_names(images, out), magnified, strict=True):
             Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
             opened.save_file(path := f"{stem}-magnified.png", file.getvalue())
             emit(as_json, {"image": image.absolute(), "magnified": path}, path)

@@ -42,7 +42,7 @@ class Palette(Dialog):
     def _narrow(self, text: str) -> None:
         words = [facts.folded(word) for word in text.split()]
         found = [each for each in self._commands if all(word in facts.folded(each[0]) for word in words)]
-        self._listed = sorted(found, key=lambda each: len(each[0]) * bool(words))[:100]
+        self._listed = sorted(found, key=lambda each: not facts.folded(each[0]).startswith("".join(words[:1])))[:100]
         if words:
             self._listed.append((f"Search for “{text.strip()}”", "", lambda: self._search(text.strip())))
         self.list.clear()

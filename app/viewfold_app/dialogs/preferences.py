@@ -4,6 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from viewfold import Library, settings
@@ -29,6 +30,7 @@ class PreferencesDialog(Dialog):
         self.complaint = parts.Label(role="warning", wrap=True)
         streets = parts.row(StreetsButton(session), parts.Label("Fetches map tiles from a server", "muted"), None)
         form.setVerticalSpacing(10)
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignVCenter)
         form.addRow("Library", self._folder(self.library, "Library"))
         form.addRow("Models folder", self._folder(self.models, "Models folder"))
         form.addRow("Run networks on", self.device)

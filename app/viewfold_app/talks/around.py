@@ -15,7 +15,7 @@ def tour_around(library: Library, scope: Scope, job: Job, name: str = NAME) -> T
     first, second = group[0].location, group[min(2, len(group) - 1)].location
     things, tags = library.objects(scope, job=job), [tag for photo in photos for tag in photo.tags]
     query, seen = {"image": first}, things[0].sightings[0] if things else None
-    boxed = {"image": seen.photo.location, "box": list(seen.box)} if seen else query
+    salient = seen.photo.location if seen else first
     slides = [
         ("Photos", "Your photos, by date. Viewfold only ever reads them.", {}),
         ("Search", "Where else have I seen this? Drag a box on the query to ask for a part of it.", {"query": query}),
@@ -23,7 +23,7 @@ def tour_around(library: Library, scope: Scope, job: Job, name: str = NAME) -> T
         ("Scenes", "Views of one place are laid over each other. Point at one.", {"open": first} if scenes else {}),
         ("Map", "Photos with GPS go on the map, and so do those that match them.", {}),
         ("Objects", "Things that recur are found without any labels.", {}),
-        ("Saliency", "What stands out, beside what recurs.", {"photos": [boxed["image"]], "mode": "objects"}),
+        ("Saliency", "What stands out, beside what recurs.", {"photos": [salient], "mode": "objects"}),
         ("Tags", "Tag a few photos, or just give a name, and Viewfold finds the rest.", {"tag": [*tags, "animal"][0]}),
         ("Duplicates", "Copies and bursts, side by side. Nothing is ever deleted.", {}),
         ("Ranking", "Score flows from the best matches to their neighbours.", {"query": query, "page": "Diffusion"}),
@@ -31,7 +31,7 @@ def tour_around(library: Library, scope: Scope, job: Job, name: str = NAME) -> T
         (
             "Attacks",
             "A change too small to see fools a classifier, until it is magnified.",
-            {"photos": [first], "page": "attack", "methods": ["fgsm", "bp"], "done": True},
+            {"photos": [first], "page": "attack", "methods": ["fgsm", "cw"], "done": True},
         ),
     ]
     return Tour(name, tuple(Slide(view, caption, state, scope) for view, caption, state in slides), scope.folders)  # type: ignore[arg-type]

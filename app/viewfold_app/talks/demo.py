@@ -11,14 +11,13 @@ import skimage.data
 from PIL import ExifTags, Image, ImageEnhance
 
 _PLACES = {  # with the day, and the number of views
-    "astronaut": (29.55, -95.09, "2023:03:11", 5),
-    "rocket": (28.56, -80.58, "2023:03:14", 4),
-    "coffee": (41.90, 12.48, "2024:05:03", 4),
+    "hubble_deep_field": (45.46, 9.19, "2024:05:01", 3),
+    "camera": (45.44, 12.33, "2024:05:03", 3),
+    "rocket": (44.49, 11.34, "2024:05:04", 4),
     "chelsea": (43.77, 11.25, "2024:05:05", 4),
-    "camera": (45.44, 12.33, "2024:05:07", 3),
+    "coffee": (41.90, 12.48, "2024:05:06", 4),
+    "astronaut": (40.85, 14.27, "2024:05:07", 6),
 }
-_CUT_OUTS = {"chelsea": (110, 40, 380, 290), "coffee": (130, 10, 450, 330)}
-_GROUNDS = ("brick", "grass", "gravel", "hubble_deep_field")
 
 
 def make_photos(folder: Path) -> None:
@@ -28,12 +27,6 @@ def make_photos(folder: Path) -> None:
         for number in range(views):
             position = (lat + number / 5000, lon) if number != 2 else None  # The map estimates the third.
             _save(_view(_sample(name), random), folder / f"{name}-{number + 1}.jpg", f"{day} 1{number}:00:00", position)
-    for month, (name, box) in enumerate(_CUT_OUTS.items(), 7):
-        for number, ground in enumerate(_GROUNDS, 1):
-            photo, side = _sample(ground).rotate(90 * month).resize((640, 480)), int(random.integers(210, 270))
-            thing = _sample(name).crop(box).resize((side, side)).convert("RGBA").rotate(random.uniform(-12, 12))
-            photo.paste(thing, tuple(random.integers(10, (630 - side, 470 - side))), thing)
-            _save(photo, folder / f"{name}-on-{ground}.jpg", f"2024:0{month}:0{number} 12:00:00", None)
     if not (small := folder / "rocket-small.jpg").exists():
         Image.open(folder / "rocket-1.jpg").reduce(2).save(small, quality=70)
         shutil.copyfile(folder / "camera-1.jpg", folder / "camera-1 copy.jpg")
@@ -46,7 +39,7 @@ def _sample(name: str) -> Image.Image:
 def _view(photo: Image.Image, random: np.random.Generator) -> Image.Image:
     """Part of it, from another angle and in another light."""
     corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
-    quad = (0.78 * corners + random.uniform(0, 0.14, 2) + random.uniform(0, 0.08, (4, 2))) * photo.size
+    quad = (0.7 * corners + random.uniform(0, 0.2, 2) + random.uniform(0, 0.1, (4, 2))) * photo.size
     turned = photo.transform(photo.size, Image.Transform.QUAD, quad.ravel().tolist(), Image.Resampling.BICUBIC)
     return ImageEnhance.Brightness(turned).enhance(random.uniform(0.8, 1.15))
 

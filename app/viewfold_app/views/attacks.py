@@ -22,6 +22,7 @@ from viewfold_app.widgets.plots import Plot, pyqtgraph
 from viewfold_app.words import count
 
 _PAGES = {"attack": "Attack a photo", "magnify": "Magnify any photo", "curves": "Operating characteristics"}
+_CONFIDENT = 60  # The least noise that works is fainter than rounding, and nothing could show it.
 _SHORT = {"fgsm": "FGSM", "ifgsm": "I-FGSM", "cw": "C&W", "scw": "Smooth", "bp": "BP"}
 
 
@@ -41,6 +42,9 @@ class AttacksView(View):
             button.setToolTip(parts.tooltip(ATTACKS[name]))
         self.start, self.stop = parts.button("Attack", self._run, role="primary"), parts.button("Stop", self._stop)
         self.stop.hide()
+        self.confident = QCheckBox("Confident")
+        self.confident.setChecked(True)
+        self.confident.setToolTip("Both kinds of C&amp;W go on until the classifier is sure, <br>and not only wrong")
         self._network = parts.button(self.classifier, self._choose_classifier, role="chip")
         self.gain, self.saliency = Dial("Gain", "Of the noise", 0.5, 4, 0.25, 1), QCheckBox("Saliency")
         self.blink = parts.button("Blink (B)", self._draw)
@@ -53,7 +57,9 @@ class AttacksView(View):
         self.kept = parts.tool("history", "Earlier runs", self._list_kept)
         choose = parts.tool("image-search-outline", "Choose photos", self._choose)
         bar = parts.bar(parts.Label("Attacks", "title"), self.page, choose, self.kept, parts.STRETCH, self._network)
-        self._asking = parts.bar(*self.methods.values(), self.target, parts.STRETCH, self.start, self.stop)
+        self._asking = parts.bar(
+            *self.methods.values(), self.target, self.confident, parts.STRETCH, self.start, self.stop
+        )
         self._looking = parts.bar(self.gain, self.blink, self.saliency, parts.STRETCH, self.second)
         self.grid, scroll, self.notice = AttackGrid(session), QScrollArea(widgetResizable=True), parts.Notice()
         scroll.setWidget(self.grid)
@@ -73,7 +79,7 @@ class AttacksView(View):
         page, self.photos = self.page.value, self.photos or [photo.path for photo in self.session.selection]
         self._asking.setVisible(page != "magnify")
         self._looking.setVisible(page != "curves")
-        for control in (self.blink, self.saliency, self.second):
+        for control in (self.blink, self.saliency, self.second, self.confident):
             control.setVisible(page == "attack")
         self.start.setEnabled(bool(self.photos))
         self.photos = list(filter(self.session.allows, self.photos))
@@ -104,7 +110,11 @@ class AttacksView(View):
         rows = list(self.grid.rows.values())
         asked = {"methods": self._chosen(), "target": self.target.value, "classifier": self.classifier}
         shown = {"page": self.page.value, "gain": self.gain.value, "saliency": self.saliency.isChecked()}
-        shown |= {"framing": self.grid.framing, "blink": self.blink.isChecked()}
+        shown |= {
+            "framing": self.grid.framing,
+            "blink": self.blink.isChecked(),
+            "confident": self.confident.isChecked(),
+        }
         done = bool(self.curves if self.page.value == "curves" else rows and all(row.shown for row in rows))
         return {"photos": list(map(str, self.photos)), "done": done and not self.stop.isVisible(), **asked, **shown}
 
@@ -118,6 +128,7 @@ class AttacksView(View):
             button.setChecked(name in methods)
         self.target.set(state.get("target", self.target.value))
         self.gain.set(state.get("gain", 1))
+        self.confident.setChecked(state.get("confident", self.confident.isChecked()))
         self.blink.setChecked(state.get("blink", False))
         self.grid.framing = list(state.get("framing", (1, 0.5, 0.5)))
         self.saliency.setChecked(state.get("saliency", False))
@@ -156,10 +167,10 @@ class AttacksView(View):
         else:
             self.curves = {}
             self.plot.clear()
-        self._next(
-            [Attack(method, self.target.value or None, classifier=self.classifier) for method in methods],
-            self.page.value,
-        )
+        sure = _CONFIDENT * (self.confident.isChecked() and self.page.value == "attack")
+        target, classifier = self.target.value or None, self.classifier
+        attacks = [Attack(m, target, classifier=classifier, margin=sure * (m in ("cw", "scw"))) for m in methods]
+        self._next(attacks, self.page.value)
 
     def _next(self, attacks: list[Attack], page: str) -> None:
         """One after the other, and then the checks on each."""
@@ -279,19 +290,13 @@ class AttacksView(View):
 
     def _list_kept(self) -> None:
         def show(runs: list[Run]) -> None:
-            menu, cases = QMenu(self), dict[tuple[Path, str, str], list[str]]()
+            menu, cases = QMenu(self), dict[tuple[Path, str, str], dict[str, float]]()
             for run in filter(lambda run: self.session.allows(run.image), runs):
-                cases.setdefault((run.image, run.attack.target or "", run.attack.classifier), []).append(
-                    run.attack.method
-                )
+                case = run.image, run.attack.target or "", run.attack.classifier
+                cases.setdefault(case, {}).setdefault(run.attack.method, run.attack.margin)
             for (image, target, classifier), methods in list(cases.items())[:25]:
-                state = {
-                    "photos": [image],
-                    "methods": methods,
-                    "target": target,
-                    "classifier": classifier,
-                    "done": True,
-                }
+                state: State = {"photos": [image], "methods": methods, "target": target, "classifier": classifier}
+                state |= {"confident": any(methods.values()), "done": True}
                 text = f"{image.name}{f' to {target}' * bool(target)}: {', '.join(map(_SHORT.__getitem__, methods))}"
                 menu.addAction(parts.caption(text), functools.partial(self.restore, state))
             if not cases:

@@ -152,6 +152,7 @@ class Notice(QWidget):
         self._icon, self.title, self.detail = Label(), Label(role="title", wrap=True), Label(role="muted", wrap=True)
         self._action: Callable[[], object] | None = None
         self.button = button("", lambda: self._action and self._action())
+        self.button.hide()
         for label in (self._icon, self.title, self.detail):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(

@@ -15,7 +15,7 @@ _REACH = 0.04
 
 
 def starting_points(name: str) -> Array:
-    random = np.random.default_rng(3)
+    random = np.random.default_rng(5)
     if name == "diffusion":
         turn, side = np.tile(np.linspace(0, np.pi, 110), 2), np.repeat([1, -1], 110)[:, None]
         arcs = np.column_stack([np.cos(turn) - 0.5, np.sin(turn) - 0.2]) * side

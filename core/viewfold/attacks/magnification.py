@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from viewfold.arrays import Array, Float32
 from viewfold.compiled import summing_kernel
@@ -19,6 +20,24 @@ def magnify(image: Array, *, reach: float = 5, tolerance: float = 0.02, local: f
     deviation = np.sqrt(bilateral(planes, detail**2, reach, tolerance))
     overall = planes.std((1, 2), keepdims=True)
     return np.asarray(detail / (local * deviation + (1 - local) * overall + 1e-4), np.float32).transpose(1, 2, 0)
+
+
+def suspicion(image: Array) -> Float32:
+    """A weight for the magnified picture, from 0.1 where the photo's own texture explains it to nearly 2."""
+    return np.asarray(0.1 + ((noise_floor(image) - 0.4) / 0.35).clip(0, 1.3) ** 2, np.float32)
+
+
+def noise_floor(image: Array, reach: float = 2.5) -> Float32:
+    """(height, width): the finest detail, in levels, along the colour direction that has the least of it nearby.
+
+    A photo's own texture changes its channels together, which leaves about the 0.3 of rounding to 8 bits.
+    An attack changes them apart.
+    """
+    second = np.float32([1, -2, 1]) / np.float32(math.sqrt(6))
+    detail = ndimage.correlate1d(ndimage.correlate1d(255 * np.asarray(image, np.float32), second, 0), second, 1)
+    moments = ndimage.gaussian_filter(detail[..., :, None] * detail[..., None, :], reach, axes=(0, 1))
+    least = np.linalg.eigvalsh(moments[::2, ::2])[..., 0].clip(0)
+    return np.asarray(np.sqrt(least).repeat(2, 0).repeat(2, 1)[: len(image), : image.shape[1]], np.float32)
 
 
 @summing_kernel

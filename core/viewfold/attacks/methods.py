@@ -29,12 +29,22 @@ def lengths(changes: Tensor) -> Tensor:
 
 
 class Contest:
-    """Moves `originals` away from their `labels`, or if `targeted` to them, and keeps the least distorted success."""
+    """Moves `originals` away from their `labels`, or if `targeted` to them, and keeps the least distorted success.
+
+    Success is winning by `margin` in the logits, which is C&W's κ.
+    """
 
     def __init__(
-        self, network: Callable[[Tensor], Tensor], originals: Tensor, labels: Tensor, *, targeted: bool
+        self,
+        network: Callable[[Tensor], Tensor],
+        originals: Tensor,
+        labels: Tensor,
+        *,
+        targeted: bool,
+        margin: float = 0,
     ) -> None:
         self._network, self.originals, self.labels, self.targeted = network, originals, labels, targeted
+        self._margin = margin + _SAFE
         self.best, self.latest = originals.clone(), originals
         self.distortions = originals.new_full((len(originals), 1, 1, 1), math.inf)
         self.logits = originals.new_zeros(0)
@@ -44,7 +54,10 @@ class Contest:
         self.logits = self._network(images)
         own = self.logits.gather(1, self.labels[:, None])
         rival = self.logits.scatter(1, self.labels[:, None], -math.inf).amax(1, keepdim=True)
-        margins, self.latest = (rival - own if self.targeted else own - rival)[..., None, None] + _SAFE, images.detach()
+        margins, self.latest = (
+            (rival - own if self.targeted else own - rival)[..., None, None] + self._margin,
+            images.detach(),
+        )
         sizes = lengths(self.latest - self.originals)
         better = (margins < 0) & (sizes < self.distortions)
         self.best, self.distortions = (

@@ -28,6 +28,7 @@ class Attack:
     """`target` is the class to reach, and `truth` the right one if it is known; both go by name or number.
 
     `epsilon` fixes FGSM's and I-FGSM's size in levels of 255; without it, 1, 2, 4, 8 and 16 are tried in turn.
+    `margin` is how far, in logits, the wrong class must win. More of it takes more noise.
     """
 
     method: str = "bp"
@@ -36,10 +37,14 @@ class Attack:
     classifier: str = CLASSIFIER
     epsilon: int | None = None
     steps: int | None = None
+    margin: float = 0.0
 
     def __post_init__(self) -> None:
         if self.method not in ATTACKS:
             raise ViewfoldError(f"The attack must be one of {', '.join(ATTACKS)}, not {self.method!r}")
+        if not 0 <= self.margin <= 100:
+            raise ViewfoldError("The margin is 0 to 100")
+        object.__setattr__(self, "margin", float(self.margin))  # Runs are kept by its text.
         if not (self.epsilon is None or 1 <= self.epsilon <= 255) or not (
             self.steps is None or 1 <= self.steps <= MOST_STEPS
         ):

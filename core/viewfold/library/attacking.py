@@ -94,15 +94,18 @@ class Attacking(Seeing):
 
         return [np.array(each, np.float32) for each in self._kept(run, "attention", maps)]
 
-    def magnify(self, images: PathLike | Iterable[PathLike], gain: float = 1, job: Job | None = None) -> list["Array"]:
+    def magnify(
+        self, images: PathLike | Iterable[PathLike], gain: float = 1, job: Job | None = None, *, plain: bool = False
+    ) -> list["Array"]:
         """Any photos with their faintest detail raised, as bytes (height, width, 3) on one scale.
 
+        Unless `plain`, what looks like the photo's own texture is dimmed.
         One of more than four megapixels is reduced first, which also averages its noise.
         """
         if not 0 < gain <= 100:
             raise ViewfoldError("The gain is above 0 and at most 100")
         pictures = [self.picture(image, _MOST_TO_MAGNIFY, job) for image in each(images)]
-        return cast(list["Array"], self._explore("salience.magnified", pictures, gain, job=job))
+        return cast(list["Array"], self._explore("salience.magnified", pictures, gain, plain, job=job))
 
     def _attack(
         self, batch: dict[Path, Path], attack: Attack, classes: Sequence[int | None], place: str, job: Job
@@ -113,7 +116,7 @@ class Attacking(Seeing):
 
         pictures = [self.picture(path, _SOURCE_PIXELS, job) for path in batch.values()]
         given = [(picture.rgb, picture.width, picture.height) for picture in pictures]
-        options = attack.method, *classes, attack.epsilon, attack.steps
+        options = attack.method, *classes, attack.epsilon, attack.steps, attack.margin
         found = self._lab.call("attack", attack.classifier, given, options, job=Job(report, job.cancelled))
         for (folder, path), outcome in zip(batch.items(), found, strict=True):
             with naming(folder, "write to"):

@@ -61,6 +61,7 @@ def attack(
     truth: int | None,
     epsilon: int | None,
     steps: int | None,
+    margin: float,
     cores: int,
     job: Job,
 ) -> list[dict[str, Any]]:
@@ -71,7 +72,7 @@ def attack(
     needless = guesses == target if target is not None else guesses != (guesses if truth is None else truth)
     if len(todo := (~needless).nonzero()[:, 0]):
         labels = guesses[todo] if target is None else torch.full_like(todo, target)
-        contest = methods.Contest(network, originals[todo], labels, targeted=target is not None)
+        contest = methods.Contest(network, originals[todo], labels, targeted=target is not None, margin=margin)
         total, first = (
             steps or STEPS.get(method, 10) * (1 if target is None else 2),
             to_pixels(contest.originals[:1])[0],

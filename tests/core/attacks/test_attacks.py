@@ -4,7 +4,7 @@ import torch
 
 from samples import sample
 from viewfold.attacks import methods
-from viewfold.attacks.magnification import bilateral, magnify
+from viewfold.attacks.magnification import bilateral, magnify, noise_floor
 from viewfold.attacks.smoothing import Smoother, pixel_graph
 from viewfold.networks.attacking import steps_of
 
@@ -114,3 +114,16 @@ def test_magnification_shows_a_level_of_noise_and_not_a_smooth_change():
     assert np.abs(magnify(noisy) - magnify(clean)).mean() > 15 / 255
     assert np.abs(magnify(shifted) - magnify(clean)).max() < 1e-2
     assert np.abs(magnify(np.full((1, 1, 3), 0.5))).max() < 1e-2
+
+
+def test_the_noise_floor_is_the_noise_whatever_the_texture():
+    random, textured = np.random.default_rng(0), np.asarray(sample("grass"))[:64, :64] / 255 * [0.5, 0.9, 0.3]
+    assert noise_floor(textured).max() < 0.1
+    assert np.median(noise_floor(textured + random.normal(0, 1 / 255, textured.shape))) == pytest.approx(0.85, abs=0.15)
+
+
+def test_a_margin_is_won_by_going_further():
+    """Each logit of margin is a tenth more of distance."""
+    contest = methods.Contest(linear(0, 0.5)[0], images(32), torch.tensor([0]), targeted=False, margin=3)
+    list(steps_of(contest, "cw", None, 400, 1))
+    assert 0.8 <= contest.distortions.item() < 0.85

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from viewfold.arrays import Array, Float32, normalize, top
-from viewfold.attacks.magnification import magnify
+from viewfold.attacks.magnification import magnify, suspicion
 from viewfold.discovery import saliency
 from viewfold.discovery.cutout import cut_out
 from viewfold.discovery.salient_regions import cell_weights, region_steps
@@ -79,9 +79,12 @@ def cutout(_: object, picture: Picture, heat: Array) -> bytes:
     return file.getvalue()
 
 
-def magnified(_: object, pictures: list[Picture], gain: float) -> list[Array]:
-    images = [magnify(np.frombuffer(p.rgb, np.uint8).reshape(p.height, p.width, 3) / np.float32(255)) for p in pictures]
+def magnified(_: object, pictures: list[Picture], gain: float, plain: bool) -> list[Array]:
+    given = [np.frombuffer(p.rgb, np.uint8).reshape(p.height, p.width, 3) / np.float32(255) for p in pictures]
+    images = list(map(magnify, given))
     reach = max((float(np.quantile(np.abs(image), 0.99)) for image in images), default=0) + 1e-3
+    if not plain:
+        images = [image * suspicion(photo)[..., None] for image, photo in zip(images, given, strict=True)]
     return [(128 + 127 * gain * image / reach).clip(0, 255).astype(np.uint8) for image in images]
 
 
