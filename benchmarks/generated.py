@@ -15,9 +15,10 @@ import numpy as np
 import common
 from viewfold import Job, Settings
 from viewfold.encoding.inverted_file import InvertedFile, Lists
-from viewfold.library import learned, links, records, spaces, stages, words
+from viewfold.library import links, records, spaces, stages, words
 from viewfold.library.neighbourhoods import Neighbourhoods
 from viewfold.library.storage import Storage
+from viewfold.library.tidying import tidy
 from viewfold.library.universe import Universe
 from viewfold.matching.links import Link
 from viewfold.store import snapshots
@@ -45,7 +46,7 @@ def _seed(source: Path, folder: Path, count: int) -> contextlib.closing[Storage]
         with _opened(shutil.copytree(source, folder / "partial", dirs_exist_ok=True)) as seed:
             kept = "SELECT min(id) FROM files WHERE content IS NOT NULL GROUP BY content ORDER BY 1 LIMIT ?"
             seed.catalogue.rows(f"DELETE FROM files WHERE id NOT IN ({kept})", (count,))
-            learned.tidy(seed, Settings(), Job())
+            tidy(seed, Settings(), Job())
             index = words.WordIndex(words.ASMK, shelf := seed.shelves[stages.SIFT], seed.derived)
             index._learn(count if count < COPY else 10_000, shelf.epoch(), Job())
             index._add_since(None)

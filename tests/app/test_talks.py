@@ -101,8 +101,12 @@ def test_a_confined_tour_paints_no_other_photo_in_any_view(travelled, travels, s
     assert (stage.session.overview.tags, "Sweden" in str(stage.session.overview)) == ({}, False)
 
 
-def test_the_demo_tours_every_view_and_exports_it(tmp_path):
+def test_the_demo_tours_every_view_and_exports_it(tmp_path, small_classifier):
     samples.command(folder := tmp_path / "demo", "demo", "--no-window")
+    with Library(folder) as library:
+        *slides, last = (tour := library.tour("Demo")).slides
+        quicker = replace(last, state=last.state | {"classifier": small_classifier, "methods": ["fgsm"]})
+        library.save_tour(replace(tour, slides=(*slides, quicker)))
     lines, _ = samples.command(folder, "tour", "export", "Demo", "--out", tmp_path / "slides", "--width", 900)
     assert sorted(line["view"] for line in lines) == sorted(views.ON_STAGE)
     for line in lines:

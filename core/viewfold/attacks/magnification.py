@@ -33,7 +33,7 @@ def noise_floor(image: Array, reach: float = 2.5) -> Float32:
     A photo's own texture changes its channels together, which leaves about the 0.3 of rounding to 8 bits.
     An attack changes them apart.
     """
-    second = np.float32([1, -2, 1]) / np.float32(math.sqrt(6))
+    second = np.array([1, -2, 1]) / math.sqrt(6)
     detail = ndimage.correlate1d(ndimage.correlate1d(255 * np.asarray(image, np.float32), second, 0), second, 1)
     moments = ndimage.gaussian_filter(detail[..., :, None] * detail[..., None, :], reach, axes=(0, 1))
     least = np.linalg.eigvalsh(moments[::2, ::2])[..., 0].clip(0)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from viewfold.errors import StorageError
 from viewfold.library.storage import Storage
+from viewfold.library.tidying import tidy
 from viewfold.locks import hold
 from viewfold.photos import scan
 from viewfold.progress import Job, Meter, Progress
@@ -42,14 +43,10 @@ class Indexer:
                 return len(reading.decoded), reading.device
 
     def tidy(self, *, job: Job) -> None:
-        from viewfold.library import learned
-
         with self._working(job):
-            learned.tidy(self._storage, self._settings, job)
+            tidy(self._storage, self._settings, job)
 
     def purge(self, absent: Collection[int], *, job: Job) -> int:
-        from viewfold.library import learned
-
         catalogue = self._storage.catalogue
         with self._working(job):
             with catalogue.transaction():
@@ -57,19 +54,18 @@ class Indexer:
                     roots.remove(catalogue, root)
                 catalogue.rows("DELETE FROM folders WHERE problem IS NOT NULL")
                 count = identity.forget_orphans(catalogue, with_user_data=True)
-            learned.tidy(self._storage, self._settings, job)
+            tidy(self._storage, self._settings, job)
         return count
 
     def verify(self, *, job: Job) -> list[str]:
         """Read all derived data, dropping what is damaged, and return the kinds that were."""
-        from viewfold.library import learned
         from viewfold.store import snapshots
 
         with self._working(job) as damaged:
             job.report(_CHECKING)
             damaged += [shelf.kind for shelf in self._storage.shelves_in_use() if not shelf.verify()]
             if lost := snapshots.drop_damaged(self._storage.derived):
-                learned.tidy(self._storage, self._settings, job)
+                tidy(self._storage, self._settings, job)
             return damaged + lost
 
     @contextlib.contextmanager

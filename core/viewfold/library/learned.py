@@ -15,14 +15,11 @@ from viewfold.library.region_graph import TOKENS, RegionGraph
 from viewfold.library.storage import Storage
 from viewfold.library.universe import Universe
 from viewfold.networks import provider
-from viewfold.progress import Job, Progress
+from viewfold.progress import Job
 from viewfold.settings import Settings
-from viewfold.store import files, identity
 
 
-def tidy(storage: Storage, settings: Settings, job: Job) -> None:
-    """Drop what no file needs any more, and leave the search structures ready. The caller holds the index lock."""
-
+def bring_up_to_date(storage: Storage, settings: Settings, contents: list[int], job: Job) -> None:
     def search(queries: Float32, base: Float32, count: int) -> tuple[Int64, Float32]:
         if settings.index != "auto" and len(queries) >= 256:
             return build_index(settings.index, base)(queries, min(count, len(base)))
@@ -32,12 +29,6 @@ def tidy(storage: Storage, settings: Settings, job: Job) -> None:
                     return cast(tuple[Int64, Float32], worker.call("nearest", queries, base, count, device))
         return nearest(queries, base, count)
 
-    job.report(Progress("Finishing"))
-    identity.forget_orphans(storage.catalogue)
-    needed = files.contents(storage.catalogue)
-    for shelf in storage.shelves_in_use():
-        if shelf.kind != stages.SCENE_MAP:
-            shelf.keep_only(needed)
     whitened = {
         recipe.name: spaces.Space(recipe, storage.shelves[recipe.kind], storage.derived) for recipe in spaces.DEFAULT
     }
@@ -51,4 +42,4 @@ def tidy(storage: Storage, settings: Settings, job: Job) -> None:
     links = Links(storage)
     links.rebuild(neighbourhoods, settings.cores, job)
     if (maps := storage.shelves[stages.SCENE_MAP]).exists():
-        maps.keep_only([cluster.key for cluster in links.clusters(np.array(needed, np.int64))])
+        maps.keep_only([cluster.key for cluster in links.clusters(np.array(contents, np.int64))])

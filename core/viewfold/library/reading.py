@@ -9,6 +9,7 @@ from viewfold.library.cluster import RemoteWorkshop, on_dask
 from viewfold.library.decoders import Decoders
 from viewfold.library.storage import Storage
 from viewfold.library.sweep import sweep
+from viewfold.library.tidying import tidy
 from viewfold.library.workshop import Workshop
 from viewfold.photos.facts import Header
 from viewfold.progress import Job, Meter
@@ -52,9 +53,7 @@ class Reading:
         while not errors and self._pending(self._kinds):  # Again if a JPEG failed and its RAW file must stand in.
             errors = self._derive_all()
             identity.settle(self._catalogue)
-        from viewfold.library import learned  # Late, so that its compiler loads after the decoders have started.
-
-        learned.tidy(self._storage, self._settings, self._job)
+        tidy(self._storage, self._settings, self._job)
         if errors:
             raise errors[0]
         return not self._postponed
