@@ -1,6 +1,7 @@
 """Guided smoothing (thesis 17.4): the graph filter on each colour channel's graph of pixels."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from scipy import sparse
 from torch import Tensor
 
 from viewfold.arrays import Array
-from viewfold.graph.filter import Graph, factorised, normalized
+from viewfold.graph.filter import Graph, conjugate_gradient, factorised, last, normalized
 
 Spread = Callable[..., Iterable[Any]]
+_MOST_ITERATIONS = 200
 _WEAKEST = 1e-3  # No pixel is cut loose, or it alone would be free to carry noise.
 
 
@@ -25,21 +27,45 @@ def pixel_graph(plane: Array, sharpness: float) -> Graph:
 
 
 class Smoother:
-    """s_α of (17.12) guided by `images` (n, 3, height, width). Each plane is factorised once, through `spread`."""
+    """s_α of (17.12) guided by `images` (n, 3, height, width).
+
+    Each plane is factorised once, through `spread`. On CUDA, conjugate gradient on all of them at once is faster.
+    """
 
     def __init__(self, images: Tensor, *, alpha: float = 0.997, sharpness: float = 300, spread: Spread = map) -> None:
-        planes, self._spread = images.flatten(0, 1).cpu().numpy(), spread
-        self._filters = list(spread(lambda plane: factorised(pixel_graph(plane, sharpness), alpha), planes))
+        graphs = list(spread(lambda plane: pixel_graph(plane, sharpness), images.flatten(0, 1).cpu().numpy()))
+        self._filter = iterated(graphs, alpha, images.device) if images.is_cuda else direct(graphs, alpha, spread)
         self._ones = self._filter(torch.ones_like(images))
 
     def __call__(self, signal: Tensor) -> Tensor:
         smoothed: Tensor = _Symmetric.apply(signal, self._filter)  # type: ignore[no-untyped-call]
         return smoothed / self._ones
 
-    def _filter(self, signal: Tensor) -> Tensor:
-        rows = signal.detach().flatten(0, 1).flatten(1).cpu().numpy()
-        solved = np.stack(list(self._spread(lambda solve, row: solve(row), self._filters, rows)))
+
+def direct(graphs: Sequence[Graph], alpha: float, spread: Spread = map) -> Callable[[Tensor], Tensor]:
+    filters = list(spread(lambda graph: factorised(graph, alpha), graphs))
+
+    def apply(signal: Tensor) -> Tensor:
+        rows = signal.detach().reshape(len(graphs), -1).cpu().numpy()
+        solved = np.stack(list(spread(lambda solve, row: solve(row), filters, rows)))
         return torch.from_numpy(solved).to(signal.device).reshape(signal.shape)
+
+    return apply
+
+
+def iterated(graphs: Sequence[Graph], alpha: float, device: torch.device) -> Callable[[Tensor], Tensor]:
+    joined = sparse.block_diag(graphs, "csr")
+    with warnings.catch_warnings(action="ignore"):  # That sparse tensors are in beta.
+        matrix = torch.sparse_csr_tensor(joined.indptr, joined.indices, joined.data, joined.shape, device=device)
+
+    def apply(signal: Tensor) -> Tensor:
+        rows = signal.detach().reshape(len(graphs), -1)
+        scales = rows.abs().amax(1, keepdim=True).clamp(min=1e-30)  # So that one tolerance suits every plane.
+        seeds: Any = (rows / scales).flatten()
+        solved: Any = last(conjugate_gradient(matrix.mv, seeds, alpha, 1e-3), _MOST_ITERATIONS)  # type: ignore[arg-type]
+        return torch.reshape(solved.reshape(rows.shape) * scales, signal.shape)
+
+    return apply
 
 
 class _Symmetric(torch.autograd.Function):

@@ -52,18 +52,18 @@ def last(steps: Iterator[Array], iterations: int) -> Array:
 def conjugate_gradient(apply: Operator, seeds: Array, alpha: float, tolerance: float = 1e-6) -> Iterator[Array]:
     """Estimates of the solution of (I - αS) z = (1 - α) y, from zero. `apply` multiplies by S.
 
-    Each column takes its own steps, so several are solved in one pass over the graph.
+    Each column takes its own steps, so several are solved in one pass over the graph. Tensors work too.
     """
     residual = direction = (1 - alpha) * seeds
-    estimate, size = np.zeros_like(residual), np.sum(residual**2, axis=0)
+    estimate, size = 0 * residual, (residual**2).sum(0)
     enough = tolerance**2 * size
     yield estimate
-    while np.any(active := size > enough):
+    while (active := size > enough).any():
         pushed = direction - alpha * apply(direction)
-        step = active * size / np.where(active, np.sum(direction * pushed, axis=0), 1)
+        step = active * size / (active * (direction * pushed).sum(0) + ~active)
         estimate, residual = estimate + step * direction, residual - step * pushed
-        size, before = np.sum(residual**2, axis=0), size
-        direction = residual + active * size / np.where(active, before, 1) * direction
+        size, before = (residual**2).sum(0), size
+        direction = residual + active * size / (active * before + ~active) * direction
         yield estimate
 
 

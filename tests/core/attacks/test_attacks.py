@@ -5,7 +5,7 @@ import torch
 from samples import sample
 from viewfold.attacks import methods
 from viewfold.attacks.magnification import bilateral, magnify, noise_floor
-from viewfold.attacks.smoothing import Smoother, pixel_graph
+from viewfold.attacks.smoothing import Smoother, direct, iterated, pixel_graph
 from viewfold.networks.attacking import steps_of
 
 
@@ -84,6 +84,13 @@ def test_smoothing_against_a_dense_solve_with_its_gradient():
     )
     assert smoother(torch.full_like(guide, 3)).numpy() == pytest.approx(3)
     assert torch.autograd.gradcheck(smoother, signal.requires_grad_())
+
+
+def test_the_gpus_way_of_smoothing_agrees_on_planes_of_any_scale():
+    graphs, scales = [pixel_graph(plane, 300) for plane in images(32)[0].numpy()], torch.tensor([1e-4, 1, 50])
+    signal = torch.randn(3, 32, 32, generator=torch.Generator().manual_seed(0)) * scales[:, None, None]
+    exact, found = direct(graphs, 0.997)(signal), iterated(graphs, 0.997, signal.device)(signal)
+    assert ((found - exact).norm(dim=(1, 2)) / exact.norm(dim=(1, 2))).max() < 0.005
 
 
 def test_the_pixel_graph_by_hand():
