@@ -30,13 +30,11 @@ def main() -> None:
     paths = sorted(options.folder.iterdir())[: options.count]
     images = network.tensor(np.array([Image.open(path).convert("RGB").resize((224, 224)) for path in paths]))
     labels, rows, paces = network(images).argmax(1), [], {}
-    for method in ("cw", "scw"):
+    for method, steps in (("cw", 70), ("cw", STEPS["cw"]), ("scw", STEPS["scw"])):
         contest, times = Contest(network, images, labels, targeted=False), [time.perf_counter()]
-        times += [time.perf_counter() for _ in steps_of(contest, method, None, STEPS[method], cores)]
+        times += [time.perf_counter() for _ in steps_of(contest, method, None, steps, cores)]
         paces[method] = np.median([after - before for before, after in itertools.pairwise(times)])
-        rows.append(
-            [f"Viewfold {method}, {STEPS[method]} steps", contest.distortions.mean().item(), times[-1] - times[0]]
-        )
+        rows.append([f"Viewfold {method}, {steps} steps", contest.distortions.mean().item(), times[-1] - times[0]])
     for rounds, steps, start in ((1, 60, 1.0), (3, 50, 0.3)):
         attack = foolbox.attacks.L2CarliniWagnerAttack(rounds, steps, 0.002, initial_const=start, abort_early=False)
         started = time.perf_counter()

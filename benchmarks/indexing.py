@@ -11,6 +11,8 @@ from pathlib import Path
 from PIL import Image
 
 import common
+import floor
+from viewfold import Settings
 
 
 def make_photos(source: Path, folder: Path, count: int) -> None:
@@ -49,6 +51,9 @@ def main() -> None:
             )
             size = sum(path.stat().st_size for path in Path(scratch, stage).rglob("*")) / options.count / 1000
             rows.append([stage, options.count / ours, peer, options.count / theirs, theirs / ours, memory, size])
+            if options.device == "cpu":
+                least = floor.seconds(stage, common.photos_in(photos)[:30]) * options.count / Settings().cores
+                print(f"{stage}: decoding and matrix products alone would take {100 * least / ours:.0f}% of the time")
     common.table(["Stage", "Photos/s", "Peer", "Its photos/s", "Ratio", "Peak GB", "KB a photo"], *rows)
 
 

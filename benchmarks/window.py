@@ -63,7 +63,8 @@ def main() -> None:
     for number in range(20):
         search(number)
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    figures["Window and workers after 20 searches, GB"] = sum(each.memory_info().rss for each in processes) / 1e9
+    sizes = [each.memory_full_info() for each in processes]  # Where it can, this counts a shared page once.
+    figures["Window and workers after 20 searches, GB"] = sum(getattr(each, "pss", each.rss) for each in sizes) / 1e9
     if options.more:
         window.session.indexing.add([options.more])
     switch("Photos")

@@ -53,12 +53,12 @@ class Indexing(QObject):
         self.state_changed.emit()
 
     def interrupt(self, work: Callable[[Job], T], done: Callable[[T], object] | None = None) -> None:
-        """Give `work` the library to itself, then carry on indexing."""
+        """Give `work` the library to itself, then carry on indexing unless it is paused."""
 
         def resume(callback: Callable[[Any], object] | None, value: object) -> None:
             self._yielding = False
             self.finished.emit()
-            self.restart()
+            self.state_changed.emit() if self.stopped else self.restart()
             if callback:
                 callback(value)
 

@@ -37,8 +37,13 @@ def application() -> "QApplication":
     theme.follow_system(app)
     # A full collection visits every photo of a large library, so it waits until the user looks away.
     gc.set_threshold(2000, 5, 1 << 30)
-    app.applicationStateChanged.connect(lambda state: state == state.ApplicationInactive and gc.collect())
+    app.applicationStateChanged.connect(lambda state: _collect() if state == state.ApplicationInactive else None)
     return app
+
+
+def _collect() -> None:
+    gc.collect()
+    gc.freeze()
 
 
 def preferences_of(library: Library) -> "QSettings":

@@ -1,5 +1,6 @@
 """The window's tours, the one being worked on, and what can be done with it from anywhere."""
 
+import threading
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,6 +23,7 @@ class Tours(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session, self.name = session, str(session.preferences.value("tour", ""))
+        self._presenting = threading.Lock()
         session.changed.connect(self.changed)
 
     @classmethod
@@ -90,4 +92,10 @@ class Tours(QObject):
             return
         screen = window.screen() if window else QApplication.primaryScreen()
         place = screen.name(), presenting.scale_for(screen)
-        session.indexing.interrupt(lambda job: presenting.launch(session.library, tour, number, *place, job))
+
+        def talk(job: Job) -> None:
+            with self._presenting:
+                presenting.launch(session.library, tour, number, *place, job)
+
+        if not self._presenting.locked():
+            session.indexing.interrupt(talk)

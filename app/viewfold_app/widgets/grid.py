@@ -1,5 +1,8 @@
 """The one virtual grid: only the rows in view are ever painted or loaded."""
 
+import threading
+import time
+
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
@@ -24,6 +27,14 @@ from viewfold_app.widgets.wall import HEADING, MARGIN, Layout, Wall
 
 SMALLEST, USUAL, LARGEST = 64, 170, 340
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
+_MANY = 20_000
+
+
+def _let_go(photos: list[Photo]) -> None:
+    """Freeing a large wall's photos all at once would stall the window."""
+    while photos:
+        time.sleep(0.002)
+        del photos[-1000:]
 
 
 class PhotoGrid(QAbstractScrollArea):
@@ -63,6 +74,8 @@ class PhotoGrid(QAbstractScrollArea):
         self._arrange(place)
         if before:
             self.selection_changed.emit()
+        if len(old) > _MANY:
+            threading.Thread(target=_let_go, args=(old.photos.copy(),), daemon=True).start()
 
     def set_row_height(self, height: int) -> None:
         if (height := min(max(height, SMALLEST), LARGEST)) != self.row_height:

@@ -1,5 +1,7 @@
 """Which photos are views of one scene, or copies of one picture. Each pair is measured once, and kept."""
 
+import threading
+from scipy.cluster.hierarchy import DisjointSet
 import contextlib
 import functools
 import time
@@ -178,6 +180,7 @@ class Links:
 
     def _batch(self, signatures: Signatures, pool: ThreadPoolExecutor, pairs: list[list[int]]) -> Table:
         views = stored_views(self._storage, (content for pair in pairs for content in pair))
+        copies, joining = DisjointSet(views), threading.Lock()
 
         @functools.lru_cache(64)
         def thumbnail(content: int) -> Array | None:
@@ -188,9 +191,15 @@ class Links:
             found = link(views[pair[0]], views[pair[1]])
             if found.inliers < _MANY_INLIERS and not signatures.alike(*pair):
                 return found, False
+            with joining:
+                if copies.connected(*pair):  # Copies of a copy need no comparing.
+                    return found, True
             first, second = map(thumbnail, pair)
             guess = found.homography if found.inliers else None
-            return found, first is not None and second is not None and same_picture(first, second, guess)
+            if same := first is not None and second is not None and same_picture(first, second, guess):
+                with joining:
+                    copies.merge(*pair)
+            return found, same
 
         pairs = [pair for pair in pairs if pair[0] in views and pair[1] in views]
         measured = list(pool.map(measure, pairs))

@@ -144,7 +144,9 @@ def photos(
         ):
             marks[photo][name] = present
     found = []
-    for photo, root, folder, name, problem, stored, reason, content, keywords, paired, *details in rows:
+    rows.reverse()
+    while rows:  # Freed one by one, they never hold up another thread.
+        photo, root, folder, name, problem, stored, reason, content, keywords, paired, *details = rows.pop()
         tags: tuple[str, ...] = ()
         if keywords or photo in marks:
             every = dict.fromkeys(json.loads(keywords or "[]"), True) | marks.get(photo, {})
