@@ -22,7 +22,7 @@ def tour_around(library: Library, scope: Scope, job: Job, name: str = NAME) -> T
         ("Match", "Geometry proves a match: these features agree on one view.", {"photos": [first, second]}),
         ("Scenes", "Views of one place are laid over each other. Point at one.", {"open": first} if scenes else {}),
         ("Map", "Photos with GPS go on the map, and so do those that match them.", {}),
-        ("Objects", "Things that recur are found without any labels.", {}),
+        ("Objects", "Things that recur are found without any labels.", {"size": 230}),
         ("Saliency", "What stands out, beside what recurs.", {"photos": [salient], "mode": "objects"}),
         ("Tags", "Tag a few photos, or just give a name, and Viewfold finds the rest.", {"tag": [*tags, "animal"][0]}),
         ("Duplicates", "Copies and bursts, side by side. Nothing is ever deleted.", {}),

@@ -44,4 +44,6 @@ def present(library: Library, tour: Tour, number: int) -> int:
     stage.go_to(number)
     stage.showFullScreen()
     stage.session.jobs.run("prepare", library.prepare_search, failed=lambda _: None)
+    if any(slide.view in ("Attacks", "Encodings", "Saliency") for slide in tour.slides):
+        stage.session.jobs.run("lab", lambda _: library.prepare_lab(), failed=lambda _: None)
     return app.exec()

@@ -1,7 +1,7 @@
 """The window's tours, the one being worked on, and what can be done with it from anywhere."""
 
-import threading
 import itertools
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -99,11 +99,13 @@ class ObjectsView(View):
         self._show_tools()
 
     def state(self) -> State:
-        return {"open": sorted(self._wanted)[:20], "dismissed": self.dismissed.isChecked()}
+        wall = {"size": self.cards.grid.row_height, "dismissed": self.dismissed.isChecked()}
+        return {"open": sorted(self._wanted)[:20], **wall}
 
     def restore(self, state: State) -> None:
         self.close_object()
         self._wanted = set(state.get("open", ()))
+        self.cards.grid.set_row_height(state.get("size", self.cards.grid.row_height))
         self.dismissed.setChecked(state.get("dismissed", False))
         self.invalidate()
 

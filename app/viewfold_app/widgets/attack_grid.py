@@ -46,7 +46,7 @@ class AttackRow(QWidget):
         self.method = method
         self.shown: Shown | None = None
         self._pictures: list[Array] = []
-        self.verdict, self.checks = parts.ShortLabel("Waiting"), parts.ShortLabel(role="muted")
+        self.verdict, self.checks = parts.ShortLabel("Getting ready…"), parts.ShortLabel(role="muted")
         self.panes = [HeatPane(session, style, title) for title in _COLUMNS]
         for pane in self.panes:
             pane.canvas.smooth = False

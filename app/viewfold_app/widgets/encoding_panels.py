@@ -102,6 +102,7 @@ class PhotoPage(Page):
         self.photo.set_framing(framing)
         for canvas in (self.glyphs, self.recovered):
             canvas.show_image(QImage())
+            canvas.message = "Working…"
         self.patches.show_deck(Deck())
 
         def done(found: Anatomy) -> None:
@@ -123,7 +124,11 @@ class PhotoPage(Page):
                 self, lambda job: self.library.recover(found, job), lambda grey: self.recovered.show_image(_grey(grey))
             )
 
-        jobs.run(self, lambda job: self.library.dissect(photos[0], job), done)
+        jobs.run(self, lambda job: self.library.dissect(photos[0], job), done, self._failed)
+
+    def _failed(self, message: str) -> None:
+        self.glyphs.message, self.recovered.message = message, ""
+        self.update()
 
     def _pop_up(self, point: QPoint) -> None:
         self.session.select(self.patches.grid.selected())

@@ -97,7 +97,7 @@ class Filters(QWidget):
         )
         days = " ".join(f"{word} {day}" for word, day in (("from", scope.since), ("to", scope.until)) if day)
         chips: list[tuple[object, str, dict[str, object]]] = [
-            (scope.folders and folders, "folder-outline", {"folders": ()}),
+            (scope.folders != self._session.confined and folders, "folder-outline", {"folders": ()}),
             (scope.album, "image-album", {"album": None}),
             (scope.tag, "tag-outline", {"tag": None}),
             (scope.place, "map-marker-outline", {"place": None}),

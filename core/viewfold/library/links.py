@@ -1,9 +1,8 @@
 """Which photos are views of one scene, or copies of one picture. Each pair is measured once, and kept."""
 
-import threading
-from scipy.cluster.hierarchy import DisjointSet
 import contextlib
 import functools
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import DisjointSet
 
 from viewfold.arrays import Array, Int64
 from viewfold.discovery import geography

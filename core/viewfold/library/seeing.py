@@ -83,6 +83,10 @@ class Seeing(Searching, Browsing, Annotating):
             bytes, self._explore("salience.cutout", self.picture(image, _CUTOUT_PIXELS, job), saliency.map, job=job)
         )
 
+    def prepare_lab(self) -> None:
+        """Start the worker that takes gradients, which takes some seconds, without fetching any model."""
+        self._lab.call("batch_size")
+
     def classes(self, classifier: str = CLASSIFIER, job: Job | None = None) -> list[str]:
         return cast(list[str], self._lab.call("labels", classifier, job=job or Job()))
 

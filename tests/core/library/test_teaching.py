@@ -163,3 +163,7 @@ def test_sidecars_as_people_save_them_and_broken_ones(library, root, save):
     text = (root / "a.jpg.xmp").read_text("utf-8")
     assert all(part in text for part in (">é<", ">new<", "<!-- mine -->", 'xmp:Label="Red"', ">5<"))
     assert ("b.jpg.xmp was left alone" in problem, (root / "b.jpg.xmp").read_bytes()) == (True, b"<broken")
+
+
+def test_a_name_alone_is_never_sure(indexed):
+    assert indexed.suggest("bicycle").best[0].certainty <= 0.7

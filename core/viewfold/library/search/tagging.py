@@ -28,6 +28,7 @@ from viewfold.store.browse import ON_SHOW, Scope
 _NEGATIVES, _MOST_EXAMPLES, _NONE_OF_THESE = 1000, 500, 200
 _MOST_RIVALS, _MOST_NODES, _SHORTLIST = 30, 10_000, 3000
 _FROM_WORDS = 8
+_BY_WORDS_ALONE = 0.7  # Any words have their best matches, even when no photo shows what they name.
 _WEIGHTS = {"regions": 1.0, "siglip": 0.5, "dinov2": 0.25}
 _SMALL = slice(5, None)  # SigLIP's four by four regions
 
@@ -74,6 +75,8 @@ def suggest(
     else:
         by = _by_prototype if lesson.method == "prototypes" else _by_classes
         scores, sure = by(_pupil(corpus, describer, lesson, job), lesson.method)
+    if not (lesson.examples or len(_answers(corpus, lesson.tag)[0])):
+        sure = sure * np.float32(_BY_WORDS_ALONE)
     open_ = corpus.universe.allowed(scope) & ~np.isnan(scores)
     open_[np.concatenate(_answers(corpus, lesson.tag))] = False
     photos = np.flatnonzero(open_)
