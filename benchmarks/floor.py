@@ -1,4 +1,4 @@
-"""What one photo must cost on one core: its reduced decode, and the networks' matrix products by onnxruntime's profile."""
+"""What a photo must cost on one core: its reduced decode, and the matrix products in onnxruntime's profile."""
 
 import json
 import statistics
