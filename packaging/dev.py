@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Development tasks, each in the checkout's `.venv`, which is set up first.
 
+python3 packaging/dev.py setup                     only that
 python3 packaging/dev.py test [PYTEST ARGUMENTS]   without any, all the tests on every core
 python3 packaging/dev.py lint                      ruff, mypy and import-linter
 python3 packaging/dev.py bench NAME [ARGUMENTS]    one of benchmarks/
@@ -32,7 +33,7 @@ def pin() -> int:
 
 def main() -> int:
     task, *arguments = sys.argv[1:] or [""]
-    if task not in ("test", "lint", "bench", "wheel", "bundle", "pin") or (task == "bench" and not arguments):
+    if task not in ("setup", "test", "lint", "bench", "wheel", "bundle", "pin") or (task == "bench" and not arguments):
         print(__doc__, file=sys.stderr)
         return 2
     os.chdir(environment.CHECKOUT)
@@ -45,7 +46,7 @@ def main() -> int:
         environment.become("pytest", *(arguments or ["-n", "auto", "--maxprocesses=4", "--dist=worksteal"]))
     if task == "bench":
         return subprocess.call([environment.PYTHON, f"benchmarks/{arguments[0]}.py", *arguments[1:]])
-    return lint()
+    return lint() if task == "lint" else 0
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Run as a script, it builds the wheel, or installs what its argument names, such 
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,23 +39,20 @@ def try_out(program: list[str], environment: Mapping[str, str] = {}, *, fresh_ca
 
 
 def main() -> None:
-    """Its dependencies are those of the environment that runs this."""
-    pip, source = [sys.executable, "-m", "pip", "--quiet"], sys.argv[1:2]
+    """Its dependencies are those of the environment that runs this. It is left in dist/installed."""
+    pip, source, target = [sys.executable, "-m", "pip", "--quiet"], sys.argv[1:2], CHECKOUT / "dist" / "installed"
+    for stale in (target, CHECKOUT / "build" / "lib"):
+        shutil.rmtree(stale, ignore_errors=True)
     if not source:
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", CHECKOUT / "dist", CHECKOUT], check=True)
-        source = [str(max((CHECKOUT / "dist").glob("viewfold-*.whl"), key=os.path.getmtime))]
-    with tempfile.TemporaryDirectory() as target:
-        subprocess.run([*pip, "install", "--no-deps", "--target", target, *source], check=True)
-        check = "import viewfold as a, viewfold_app as b, viewfold_resources as c; print(a, b, c)"
-        variables = {"PYTHONPATH": target}
-        if (
-            subprocess.check_output([sys.executable, "-c", check], env=os.environ | variables, text=True).count(
-                Path(target).name
-            )
-            != 3
-        ):
-            sys.exit("A package came from the checkout, and not from the installation")
-        try_out([str(Path(target, "bin", "viewfold"))], variables)
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", target.parent, CHECKOUT], check=True)
+        source = [str(max(target.parent.glob("viewfold-*.whl"), key=os.path.getmtime))]
+    subprocess.run([*pip, "install", "--no-deps", "--target", target, *source], check=True)
+    variables = {"PYTHONPATH": str(target)}
+    for package in ("viewfold", "viewfold_app", "viewfold_resources"):
+        ask = [sys.executable, "-c", f"import {package}; print({package}.__file__)"]
+        if not Path(subprocess.check_output(ask, env=os.environ | variables, text=True).strip()).is_relative_to(target):
+            sys.exit(f"{package} came from the checkout, and not from the installation")
+    try_out([str(target / "bin" / "viewfold")], variables)
 
 
 if __name__ == "__main__":

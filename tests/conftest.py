@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import filelock
 import numpy as np
 import pytest
 from PySide6.QtCore import QCoreApplication, Qt
@@ -12,6 +13,7 @@ from viewfold_app import system
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["VIEWFOLD_DEVICE"] = "cpu"
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Tests share the cores, and a spinning thread starves the others.
 QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
 try:
     system.check_qt()
@@ -36,40 +38,48 @@ def library(tmp_path):
         yield opened
 
 
-@pytest.fixture(scope="session")
-def real_photos(tmp_path_factory):
+def made_once(write):
+    """A fixture for the folder that `write` fills, with a full index beside it. Parallel workers share both."""
+
+    def fixture(tmp_path_factory):
+        base = tmp_path_factory.getbasetemp()
+        (home := (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / write.__name__).mkdir(exist_ok=True)
+        with filelock.FileLock(home / "lock"):
+            if not (home / "done").exists():
+                write(home / "photos")
+                with Library(home / "library") as opened:
+                    opened.index(home / "photos")
+                (home / "done").touch()
+        return home / "photos"
+
+    return pytest.fixture(fixture, scope="session", name=write.__name__)
+
+
+def library_of(photos, tmp_path):
+    """A copy of the index of a folder that was `made_once`."""
+    return Library(shutil.copytree(photos.parent / "library", tmp_path / f"{photos.parent.name}-library"))
+
+
+@made_once
+def real_photos(folder):
     """Ten real photos, two of them views of one motorcycle, one a month from January 2020. Never modified."""
-    folder = tmp_path_factory.mktemp("real") / "photos"
     for month, name in enumerate(samples.NAMES, 1):
         stem = Path(name).stem
         place = folder / ("garage" if "motorcycle" in name else "other") / f"{stem}.jpg"
         samples.write(place, samples.sample(stem), taken=f"2020:{month:02}:15 12:00:00")
-    return folder
-
-
-@pytest.fixture(scope="session")
-def _indexed_once(real_photos):
-    with Library(real_photos.parent / "library") as opened:
-        opened.index(real_photos)
-    return opened.folder
 
 
 @pytest.fixture
-def indexed(_indexed_once, tmp_path):
+def indexed(real_photos, tmp_path):
     """A library of its own in which `real_photos` are fully indexed."""
-    with Library(shutil.copytree(_indexed_once, tmp_path / "indexed")) as opened:
+    with library_of(real_photos, tmp_path) as opened:
         yield opened
 
 
-@pytest.fixture(scope="session")
-def travels(tmp_path_factory):
+@made_once
+def travels(folder):
     """A weekend in Italy, a day in Malmö, and some duplicates. Never modified."""
-    folder, view, write, gps = (
-        tmp_path_factory.mktemp("travels") / "photos",
-        samples.view_of,
-        samples.write,
-        samples.gps,
-    )
+    view, write, gps = samples.view_of, samples.write, samples.gps
     for n in range(3):
         write(
             folder / f"rome/cafe{n}.jpg",
@@ -85,36 +95,30 @@ def travels(tmp_path_factory):
     for n, blur in enumerate((3, 1, 2)):
         shot = view("astronaut", n / 5)
         write(folder / f"burst/{n}.jpg", shot.reduce(blur).resize(shot.size), taken=f"2021:01:01 09:00:0{n}", Model="X")
-    with Library(folder.parent / "library") as opened:
-        opened.index(folder)
-    return folder
 
 
 @pytest.fixture
 def travelled(travels, tmp_path):
     """A library of its own in which `travels` are fully indexed."""
-    with Library(shutil.copytree(travels.parent / "library", tmp_path / "travelled")) as opened:
+    with library_of(travels, tmp_path) as opened:
         yield opened
 
 
-@pytest.fixture(scope="session")
-def pasted(tmp_path_factory):
+@made_once
+def pasted(folder):
     """A cat's face and an astronaut's, each at four known boxes on other backgrounds. Never modified."""
-    folder, grounds = tmp_path_factory.mktemp("pasted") / "photos", ("brick", "grass", "gravel", "moon")
+    grounds = ("brick", "grass", "gravel", "moon")
     for name, crop in (("chelsea", (110, 40, 380, 290)), ("astronaut", (130, 20, 330, 220))):
         for number, (ground, box) in enumerate(zip(grounds, samples.PASTED_AT, strict=True)):
             photo = samples.sample(ground).resize((640, 480)).rotate(180 * (name == "chelsea"))
             photo.paste(samples.sample(name).crop(crop).resize((220, 200)), box[:2])
             samples.write(folder / f"{name}{number}.jpg", photo, taken=f"2020:01:0{4 - number} 12:00:00")
-    with Library(folder.parent / "library") as opened:
-        opened.index(folder)
-    return folder
 
 
 @pytest.fixture
 def discovered(pasted, tmp_path):
     """A library of its own in which the `pasted` photos are fully indexed."""
-    with Library(shutil.copytree(pasted.parent / "library", tmp_path / "discovered")) as opened:
+    with library_of(pasted, tmp_path) as opened:
         yield opened
 
 

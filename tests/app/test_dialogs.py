@@ -12,16 +12,16 @@ from PySide6.QtGui import QImage
 from PySide6.QtPdf import QPdfDocument
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
-    QAbstractButton,
     QAbstractItemView,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
     QFileDialog,
-    QHeaderView,
     QLabel,
     QLineEdit,
+    QMenuBar,
     QSlider,
+    QToolButton,
 )
 
 import samples
@@ -135,12 +135,9 @@ def test_every_control_has_a_name_and_every_view_fits_a_small_screen(window):
     for name in views.ICONS:
         window.show_view(name)
     assert window.minimumSizeHint().boundedTo(QSize(1280, 690)) == window.minimumSizeHint()
-    for kind in (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QSlider):
+    nameless = []
+    for kind in (QToolButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QSlider):  # Others show text.
         for control in window.findChildren(kind):
-            inner = control.window() is not window or isinstance(control, QHeaderView)
-            if (
-                control.isVisibleTo(control.parentWidget())
-                and not inner
-                and not isinstance(control.parent(), QLineEdit)
-            ):
-                assert control.accessibleName() or (kind is QAbstractButton and control.text()), control.parent()
+            part = isinstance(control.parent(), QLineEdit | QAbstractSpinBox | QAbstractItemView | QMenuBar)
+            nameless += [control] * (not part and control.window() is window and not control.accessibleName())
+    assert not nameless

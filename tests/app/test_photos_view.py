@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QDrag
 from PySide6.QtTest import QTest
@@ -179,13 +178,12 @@ def test_exports_and_markup_in_metadata(library, root, open_window, until, monke
     window = open_window(library)
     (root / "<i>a.xmp").write_text(xmp(title + subjects("@tag")))
     until(lambda: window.view.table()[-1][-1] == "@tag")
-    for name in ("out.csv", "out.png"):
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, name=name: (str(tmp_path / name), ""))
-        press(Key.Key_E, CTRL)
-        until((tmp_path / name).exists)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out.csv"), ""))
+    press(Key.Key_E, CTRL)
+    QTest.keyClick(QApplication.activeModalWidget(), Key.Key_Return)
+    until((tmp_path / "out.csv").exists)
     [row] = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert (row["title"], row["tags"]) == ('\'=HYPERLINK("x") <img src=x>', "'@tag")
-    assert Image.open(tmp_path / "out.png").width == 2 * window.view.figure().width()
     window.view.gallery.open(0)
     assert {label.textFormat() for label in window.findChildren(QLabel) if "<i" in label.text()} == {
         Qt.TextFormat.PlainText

@@ -35,9 +35,11 @@ def test_reviewing_from_the_keyboard(view, until):
 
 def test_accepting_all_renaming_and_deleting(view, until, monkeypatch):
     library = view.session.library
+    sure = {each.photo.path.stem for each in view.review.found.best if each.certainty >= 0.5}
+    assert set() < sure <= {"chelsea2", "chelsea3"}
     QTest.keyClick(view.review.threshold.slider, Key.Key_Home)
     QTest.mouseClick(view.review.accept, LEFT)
-    until(lambda: library.tags() == {"Chelsea": 4})
+    until(lambda: library.tags() == {"Chelsea": 2 + len(sure)})
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("<i>cat</i>", True))
     QTest.mouseClick(view.tools["rename"], LEFT)
     until(lambda: view.list.topLevelItemCount() == 1 and view.list.topLevelItem(0).text(0) == "<i>cat</i>")

@@ -1,5 +1,4 @@
 import json
-import shutil
 import threading
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 import samples
 from gestures import CTRL, LEFT, Key, drag, drop, press, shown
-from viewfold import Job, Library, Scope, Slide, Tour
+from viewfold import Job, Scope, Slide, Tour
 from viewfold_app import start, views
 from viewfold_app.talks import presenting
 from viewfold_app.talks.stage import Stage
@@ -82,7 +81,10 @@ def test_a_confined_tour_paints_no_other_photo_in_any_view(travelled, travels, s
     states = [(name, {}) for name in ("Photos", "Scenes", "Objects", "Duplicates", "Map")]
     states += [("Search", query), *(("Ranking", query | {"page": p}) for p in ("Compare", "Diffusion", "Atlas"))]
     states += [("Tags", {"tag": "secret"}), ("Match", {"photos": [first, second]})]
-    states += [("Encodings", {"photos": [first], "page": "photo"}), ("Saliency", {"photos": [first]})]
+    states += [
+        ("Encodings", {"photos": [first], "page": "rankings", "own": "siglip"}),
+        ("Saliency", {"photos": [first]}),
+    ]
     slides = [Slide(name, state=state, scope=Scope((travels,))) for name, state in states]
     slides += [Slide("Photos", scope=Scope((private.parent,))), Slide("Match", state={"photos": [first, str(private)]})]
     stage = stage_of(travelled, Tour("Rome", tuple(slides), (rome,)))
@@ -101,29 +103,22 @@ def test_a_confined_tour_paints_no_other_photo_in_any_view(travelled, travels, s
     assert (stage.session.overview.tags, "Sweden" in str(stage.session.overview)) == ({}, False)
 
 
-def test_the_demo_tours_every_view_and_exports_it(tmp_path, small_classifier):
-    samples.command(folder := tmp_path / "demo", "demo", "--no-window")
-    with Library(folder) as library:
-        *slides, last = (tour := library.tour("Demo")).slides
-        quicker = replace(last, state=last.state | {"classifier": small_classifier, "methods": ["fgsm"]})
-        library.save_tour(replace(tour, slides=(*slides, quicker)))
-    lines, _ = samples.command(folder, "tour", "export", "Demo", "--out", tmp_path / "slides", "--width", 900)
-    assert sorted(line["view"] for line in lines) == sorted(views.ON_STAGE)
-    for line in lines:
-        picture = Image.open(line["path"])
-        assert picture.width == 900
-        assert len(picture.getcolors(1 << 20)) > 1000, line["view"]
-    with Library(folder) as library:
-        assert len(library.scenes()) >= 5 and library.objects() and library.trips() and library.estimates()
-        assert {group.kind for group in library.duplicates()} == {"file", "picture"}
-        (query,) = library.tour("Demo").slides[1].photos
-    shutil.move(query, tmp_path)
-    lines, said = samples.command(
-        folder, "tour", "export", "Demo", "--out", tmp_path, "--slide", 2, "--format", "npz", status=1
-    )
-    assert "is missing or offline" in lines[0]["faults"][0]
+def test_a_tour_of_every_view_is_built_and_exported_by_commands(travelled, travels, tmp_path):
+    """`packaging/smoke.py` does the same for the demonstration's photos."""
+    (tour,), _ = samples.command(travelled.folder, "tour", "around", "Mine", "--folder", travels / "rome")
+    assert sorted(slide["view"] for slide in tour["slides"]) == sorted(views.ON_STAGE)
+    assert tour["folders"] == [str(travels / "rome")]
+    assert "already" in samples.command(travelled.folder, "tour", "around", "Mine", status=1)[1]
+    gone = Slide("Match", state={"photos": [str(travels / "rome/gone.jpg")]})
+    travelled.save_tour(Tour("Mine", (*travelled.tour("Mine").slides, gone)))
+    export = travelled.folder, "tour", "export", "Mine", "--out", tmp_path
+    lines, said = samples.command(*export, "--slide", 1, "--slide", 13, "--width", 900, status=1)
+    assert (lines[0]["faults"], "gone.jpg is missing" in lines[1]["faults"][0]) == ([], True)
     assert "1 slide not ready" in said
-    assert np.load(tmp_path / "02-search.npz")["verified"].sum() >= 4
+    with Image.open(lines[0]["path"]) as picture:
+        assert (picture.width, len(picture.getcolors(1 << 20)) > 5000) == (900, True)
+    samples.command(*export, "--slide", 2, "--format", "npz")
+    assert np.load(tmp_path / "02-search.npz")["verified"].sum() == 4
 
 
 def test_the_stage_runs_in_a_scaled_process_that_can_be_ended(library, qapp):

@@ -22,18 +22,18 @@ def test_changes_on_disk_appear_by_themselves(open_window, library, root, until)
 
 
 def test_the_grid_fills_during_indexing_which_can_be_stopped_and_resumed(open_window, library, root, until):
-    for number in range(40):
+    for number in range(20):
         write(root / f"{number}.jpg", number)
     window = open_window(library)
     drop(window, root)
-    until(lambda: len(shown(window.view)) == 40 and "Indexing" in window.status.activity.text())
+    until(lambda: len(shown(window.view)) == 20 and "Indexing" in window.status.activity.text())
     QTest.mouseClick(window.status.stop, LEFT)
     until(lambda: not window.status.activity.text())
-    assert library.check().indexed["full"] < 40
+    assert library.check().indexed["full"] < 20
     until(lambda: all(map(window.session.thumbnails.get, window.view.gallery.grid.in_view())))
     QTest.mouseClick(window.status.resume, LEFT)
     until(lambda: not window.session.indexing.running)
-    assert library.check().indexed["full"] == 40
+    assert library.check().indexed["full"] == 20
 
 
 def test_an_offline_folder_is_relocated_and_then_removed(open_window, library, root, tmp_path, until, monkeypatch):

@@ -207,6 +207,10 @@ class _Channel(QSpinBox):
     value = property(lambda self: QSpinBox.value(self))
     set = QSpinBox.setValue
 
+    def __init__(self) -> None:
+        super().__init__(prefix="Channel ")
+        self.setAccessibleName("Channel")
+
 
 class ChannelsPanel(Panel):
     def __init__(self, session: Session, actions: PhotoActions, style: HeatStyle) -> None:
@@ -214,7 +218,7 @@ class ChannelsPanel(Panel):
         self._maps: Array | None = None
         self.layer, self.channel = (
             Choice("Layer", {name: f"ResNet-50 {name}" for name in LAYERS}),
-            _Channel(prefix="Channel "),
+            _Channel(),
         )
         self.layer.set("stage3")
         self.channel.setRange(0, max(LAYERS.values()) - 1)

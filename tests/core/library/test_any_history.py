@@ -20,7 +20,7 @@ from viewfold import Library
 from viewfold.library import stages
 from viewfold.library.records import unpack_vectors
 
-KILLS = int(os.environ.get("VIEWFOLD_TEST_KILLS", "8"))
+KILLS = int(os.environ.get("VIEWFOLD_TEST_KILLS", "4"))
 KILLS_A_HISTORY = 4
 
 

@@ -55,22 +55,18 @@ def test_choices_survive_rebuilding_and_an_export(discovered, tmp_path):
     assert [(thing.name, len(thing.photos)) for thing in discovered.objects()] == [("Cat", 8)]
 
 
-@pytest.mark.parametrize(("size", "corner"), [((400, 900), (150, 620)), ((1400, 350), (1000, 80))])
-def test_maps_line_up_on_portraits_panoramas_and_turned_files(discovered, tmp_path, size, corner):
-    photo, box = sample("grass").resize(size), (*corner, corner[0] + 220, corner[1] + 200)
-    photo.paste(sample("chelsea").crop((110, 40, 380, 290)).resize((220, 200)), corner)
-    path = write(tmp_path / "turned.jpg", photo.rotate(90, expand=True), orientation=6)
-    kinds = [
-        {"kind": "feature"},
-        {"kind": "object"},
-        {"kind": "class", "label": "tabby"},
-        {"kind": "class", "label": "tabby", "method": "cam"},
-    ]
-    for options in kinds:
-        found = discovered.saliency(path, **options)
-        assert found.map.min() >= 0
-        assert within(peak(found, size), box), options
-        assert within(np.reshape(found.boxes[0], (2, 2)).mean(0), box), options
+def test_maps_line_up_on_portraits_panoramas_and_turned_files(discovered, tmp_path):
+    kinds = [{"kind": "feature"}, {"kind": "object"}]
+    kinds += [{"kind": "class", "label": "tabby", "method": method} for method in ("guided", "cam")]
+    for size, corner in (((400, 900), (150, 620)), ((1400, 350), (1000, 80))):
+        photo, box = sample("grass").resize(size), (*corner, corner[0] + 220, corner[1] + 200)
+        photo.paste(sample("chelsea").crop((110, 40, 380, 290)).resize((220, 200)), corner)
+        path = write(tmp_path / f"{size}.jpg", photo.rotate(90, expand=True), orientation=6)
+        for options in kinds:
+            found = discovered.saliency(path, **options)
+            assert found.map.min() >= 0
+            assert within(peak(found, size), box), (size, options)
+            assert within(np.reshape(found.boxes[0], (2, 2)).mean(0), box), (size, options)
 
 
 def test_the_thesis_formulas_run_on_resnet(discovered, pasted):

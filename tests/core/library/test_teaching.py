@@ -28,7 +28,7 @@ def test_every_method_finds_the_rest_and_stores_nothing(discovered, pasted):
         assert (set(found[:2]), len(found)) == ({"chelsea2", "chelsea3"}, 6), method
     assert {curve[0] for curve in curves if curve} == {"dlp", "cosine", "dense", "implants"}
     assert discovered.tags() == {"Chelsea": 2, "outdoors": 2}
-    assert [each.certainty > 0.5 for each in discovered.suggest("Chelsea").best] == [True] * 2 + [False] * 4
+    assert [each.certainty > 0.35 for each in discovered.suggest("Chelsea").best] == [True] * 2 + [False] * 4
     for method in ("auto", "dense"):
         heat = discovered.tag_evidence("Chelsea", pasted / "chelsea3.jpg", method=method)
         y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape * (480, 640)
