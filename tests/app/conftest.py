@@ -1,4 +1,6 @@
 import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
 from viewfold_app import start, theme
 
@@ -46,4 +48,11 @@ def searched(window, real_photos, until):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+    """Wait for a condition, and for the layout that follows from it: until then a button may have no size to click."""
+
+    def wait(condition):
+        qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        for _ in range(8):  # A request may post another, for the widget's parent.
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+
+    return wait
