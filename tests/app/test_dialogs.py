@@ -109,7 +109,9 @@ def test_an_unexpected_error_is_shown_once_and_the_window_goes_on(window, until,
     window.session.jobs.run("work", lambda _: {}["<b>in a job"])
     for _ in range(2):
         window.session.jobs.post(lambda: 1 / 0)
-    until(lambda: (dialog := window.findChild(TroubleDialog)) and "<b>in a job" in dialog.log.toPlainText())
+    for error in ("<b>in a job", "ZeroDivisionError"):
+        until(lambda error=error: (dialog := window.findChild(TroubleDialog)) and error in dialog.log.toPlainText())
+    QApplication.processEvents()
     push(dialog := window.findChild(TroubleDialog), "Copy")
     assert QApplication.clipboard().text().count("ZeroDivisionError") == 1
     push(dialog, "Carry on")
