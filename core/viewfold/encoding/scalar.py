@@ -1,11 +1,21 @@
 """Unit vectors in 8 bits a number, with their signs as a sketch that scans eight times less."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64, pack_bits
 from viewfold.compiled import kernel, popcount, summing_kernel
+
+
+class Sketch(NamedTuple):
+    """A query rounded to ±1 and ±3 `step`s, `total` in all, so that a word of 64 axes costs two counts of bits."""
+
+    sign: Array
+    large: Array
+    total: int
+    step: float
 
 
 class Packed(NamedTuple):
@@ -22,15 +32,17 @@ class Packed(NamedTuple):
         """For each group, or those at `rows`, its members' largest inner product with `vector`."""
         return _products(self.levels, self.scales, np.arange(len(self.levels)) if rows is None else rows, vector)
 
-    def estimates(self, weights: Float32, rows: slice = slice(None)) -> Float32:
-        """The same from the signs alone, where `weights` are the vector times each axis's usual magnitude.
+    def estimates(self, query: Sketch, rows: slice = slice(None)) -> Float32:
+        """The same from the signs alone."""
+        return _agreements(self.signs[rows], *query)
 
-        Weights are rounded to ±1 and ±3 steps, so that a word of 64 axes costs two counts of bits.
-        """
-        threshold = float(np.sqrt(np.mean(weights**2)))  # the least squared error for a Gaussian
-        sign, large = _bits(np.stack([weights > 0, np.abs(weights) > threshold]))
-        total = len(weights) + 2 * int(np.count_nonzero(np.abs(weights) > threshold))
-        return _agreements(self.signs[rows], sign, large, total, threshold / 2)
+
+def sketch(weights: Float32) -> Sketch:
+    """`weights` are a vector times each axis's usual magnitude."""
+    threshold = math.sqrt(weights @ weights / len(weights))  # the least squared error for a Gaussian
+    flags = np.array([weights > 0, np.abs(weights) > threshold])
+    sign, large = _bits(flags)
+    return Sketch(sign, large, len(weights) + 2 * int(np.count_nonzero(flags[1])), threshold / 2)
 
 
 def pack(vectors: Float32) -> Packed:
@@ -42,7 +54,7 @@ def pack(vectors: Float32) -> Packed:
 
 
 def _bits(flags: Array) -> Array:
-    return pack_bits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))))
+    return pack_bits(np.hstack([flags, np.zeros((len(flags), -flags.shape[1] % 64), bool)]))
 
 
 @summing_kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64, normalize
-from viewfold.encoding.scalar import Packed, pack
+from viewfold.encoding.scalar import Packed, Sketch, pack, sketch
 from viewfold.encoding.whitening import Whitening, learn_whitening
 from viewfold.hashing import hash_bytes
 from viewfold.library import adaptation, records, stages
@@ -87,7 +87,8 @@ class Space:
         if (newest := snapshots.newest(self._folder, self._name)) != self._file:
             self._file = newest
             self._adopt(snapshots.load(newest))
-        epoch, latest = self.shelf.epoch() ^ adaptation.stamp(self._folder.parent), self.shelf.latest()
+        epoch, latest = self.shelf.state()
+        epoch ^= adaptation.stamp(self._folder.parent)
         learned = self._parts[0].contents if self._parts else self.contents
         changes = (
             len(np.setxor1d(learned, np.array(self.shelf.contents(), np.int64), assume_unique=True))
@@ -115,12 +116,15 @@ class Space:
             return np.concatenate([part.packed.products(vector) for part in self._parts])
         return self._gather(rows, (), lambda packed, some: packed.products(vector, some))
 
-    def estimates(self, vector: Float32, out: Float32, rows: slice) -> None:
+    def sketch(self, vector: Float32) -> Sketch:
+        return sketch(vector * self._magnitudes)
+
+    def estimates(self, query: Sketch, out: Float32, rows: slice) -> None:
         """Fill those `rows` of `out` with what `similarities` are expected to be, given the signs."""
         start = 0
         for part in self._parts:
             own = slice(max(rows.start - start, 0), max(min(rows.stop - start, len(part.contents)), 0))
-            out[start:][own] = part.packed.estimates(vector * self._magnitudes, own)
+            out[start:][own] = part.packed.estimates(query, own)
             start += len(part.contents)
 
     def raw_estimates(self, direction: Float32) -> Float32:

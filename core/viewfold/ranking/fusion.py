@@ -4,21 +4,27 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from viewfold.arrays import Float32
+from viewfold.arrays import Bool, Float32, Int64
 
-SAMPLE = 2500
+_FEW, _SAMPLE = 2500, 600
+
+
+def representatives(known: Bool) -> Int64:
+    """Where `known` holds: all of a small collection, and of a large one the first few, since its order is random."""
+    return np.flatnonzero(known) if len(known) <= _FEW else np.flatnonzero(known[: 16 * _SAMPLE])[:_SAMPLE]
 
 
 def standardize(scores: Float32, *, spread: float, prior: float = 8) -> Float32:
     """How many standard deviations each of `scores` (n,) lies above the rest. NaN means unknown, and stays.
 
     `prior` imaginary scores with mean 0 and the usual `spread` keep a tiny collection from
-    making much of small differences. The scores come in a random order, so the first few stand for all.
+    making much of small differences.
     """
-    known = (first := scores[: 4 * SAMPLE])[~np.isnan(first)][:SAMPLE]
+    known = scores[representatives(~np.isnan(scores))]
     mean = known.sum() / np.float32(len(known) + prior)
     variance = (np.square(known - mean).sum() + prior * spread**2) / np.float32(len(known) + prior)
-    standard: Float32 = (scores - mean) / np.sqrt(variance)
+    standard: Float32 = scores - mean
+    standard *= 1 / np.sqrt(variance)
     return standard
 
 

@@ -56,13 +56,17 @@ class Shelf:
     def contents(self) -> list[int]:
         return self._use(lambda db: db.column("SELECT content FROM records"))
 
-    def latest(self) -> int:
-        """The number of the newest record."""
-        return self._use(lambda db: db.value("SELECT max(number) FROM records")) or 0
+    def state(self) -> tuple[int, int]:
+        """The epoch, which changes whenever records are lost to damage, and the number of the newest record."""
+        sql = "SELECT value, (SELECT max(number) FROM records) FROM epoch"
+        epoch, latest = self._use(lambda db: db.rows(sql))[0]
+        return int(epoch), latest or 0
 
     def epoch(self) -> int:
-        """Changes whenever records are lost to damage."""
-        return int(self._use(lambda db: db.value("SELECT value FROM epoch")))
+        return self.state()[0]
+
+    def latest(self) -> int:
+        return self.state()[1]
 
     def keep_only(self, contents: Collection[int]) -> None:
         if unwanted := set(self.contents()).difference(contents):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from viewfold.arrays import normalize
-from viewfold.encoding.scalar import pack
+from viewfold.encoding.scalar import pack, sketch
 
 
 def test_packing_worked_by_hand():
@@ -19,4 +19,4 @@ def test_products_and_estimates_against_plain_sums(members, width):
     assert packed.vectors(rows) == pytest.approx(vectors[rows], abs=4e-3)
     assert packed.products(query, rows) == pytest.approx((vectors[rows] @ query).max(1), abs=4e-3)
     slow = (np.sign(vectors) @ query).max(1)
-    assert np.abs(packed.estimates(query) - slow).mean() < 0.35 * (np.sign(vectors) @ query).std()
+    assert np.abs(packed.estimates(sketch(query)) - slow).mean() < 0.35 * (np.sign(vectors) @ query).std()

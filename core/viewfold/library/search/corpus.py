@@ -60,9 +60,9 @@ class Corpus:
 
     def kinds(self) -> set[str]:
         """The kinds of record that some photo has."""
-        return {kind for kind in stages.KINDS if self.storage.shelves[kind].latest()} - {
-            space.recipe.kind for space in self.spaces.values() if not len(space.contents)
-        }
+        seen = self.kept("kinds", (), set[str])
+        seen.update([kind for kind in stages.KINDS if kind not in seen and self.storage.shelves[kind].latest()])
+        return seen - {space.recipe.kind for space in self.spaces.values() if not len(space.contents)}
 
     def space(self, recipe: spaces.Recipe) -> spaces.Space:
         if recipe.name not in self.spaces:
