@@ -56,11 +56,11 @@ def object_saliency(feature: Float32, similarities: Array, merits: Array, neighb
 
 def recurrence(tokens: Float32, others: Sequence[Float32]) -> tuple[Float32, Int64]:
     """For each of `others`, each token's best cosine in it and where that is: both (k, rows, columns)."""
-    cosines = [tokens @ other.reshape(-1, other.shape[-1]).T for other in others]
-    shape = (len(others), *tokens.shape[:2])
-    return np.array([c.max(2) for c in cosines], np.float32).reshape(shape), np.array(
-        [c.argmax(2) for c in cosines], np.int64
-    ).reshape(shape)
+    flat, shape = tokens.reshape(-1, tokens.shape[-1]), (len(others), *tokens.shape[:2])
+    cosines = [flat @ other.reshape(-1, flat.shape[1]).T for other in others]
+    places = np.array([each.argmax(1) for each in cosines], np.int64)
+    best = np.array([each[np.arange(len(flat)), at] for each, at in zip(cosines, places, strict=True)], np.float32)
+    return best.reshape(shape), places.reshape(shape)
 
 
 def token_object_saliency(feature: Float32, cosines: Float32, weights: Array, support: Array | None = None) -> Float32:

@@ -13,10 +13,22 @@ _MOST_SAMPLES = 120
 
 @dataclass(frozen=True)
 class Regions:
-    """`boxes` (k, 4) are x1, y1, x2, y2 in fractions of the map, from the largest of `masses` (k,) down."""
+    """A `mixture` on a map of some `shape`, from its heaviest component down."""
 
-    boxes: Float32
-    masses: Array
+    mixture: Mixture
+    shape: tuple[int, ...]
+    spread: float
+
+    @property
+    def masses(self) -> Array:
+        return -np.sort(-self.mixture.weights)
+
+    @property
+    def boxes(self) -> Float32:
+        """(k, 4): x1, y1, x2, y2 in fractions of the map."""
+        means, half = self.mixture.means, np.sqrt(3 * (self.mixture.variances - self.spread).clip(0) + 0.25)
+        boxes = np.hstack([means - half, means + half]) / (self.shape[::-1] * 2)
+        return np.asarray(boxes[np.argsort(-self.mixture.weights, kind="stable")].clip(0, 1), np.float32)
 
 
 def region_steps(
@@ -31,14 +43,14 @@ def region_steps(
     least = np.sort(scaled, None)[-_MOST_SAMPLES:][0]
     cells = np.argwhere((scaled > threshold) & (scaled >= least))
     if not len(cells) or np.ptp(scaled) < 1e-6:
-        return [Regions(np.zeros((0, 4), np.float32), np.zeros(0))]
+        return [Regions(Mixture(np.zeros(0), np.zeros((0, 2), np.float32), np.zeros((0, 2))), saliency.shape, spread)]
     points, masses = (cells[:, ::-1] + 0.5).astype(np.float32), scaled[tuple(cells.T)].astype(float) ** power
     start = Mixture(masses / masses.sum(), points, np.full((len(points), 2), spread))
     steps = [
         start,
         *itertools.islice(expanding_mixture(points, start, expansion=0, masses=masses, spread=spread), iterations),
     ]
-    return [_boxes(mixture, saliency.shape, spread) for mixture in steps]
+    return [Regions(mixture, saliency.shape, spread) for mixture in steps]
 
 
 def describe_regions(saliency: Array, most: int = 3) -> Float32:
@@ -48,12 +60,6 @@ def describe_regions(saliency: Array, most: int = 3) -> Float32:
     boxes, inside = regions.boxes[:most], cell_weights(regions.boxes[:most], saliency.shape)
     means = (inside * saliency).sum((1, 2)) / inside.sum((1, 2))
     return np.column_stack([boxes, regions.masses[:most], means]).astype(np.float32)
-
-
-def _boxes(mixture: Mixture, shape: tuple[int, ...], spread: float) -> Regions:
-    order, half = np.argsort(-mixture.weights, kind="stable"), np.sqrt(3 * (mixture.variances - spread).clip(0) + 0.25)
-    boxes = np.hstack([mixture.means - half, mixture.means + half]) / np.tile(shape[::-1], 2)
-    return Regions(boxes[order].clip(0, 1).astype(np.float32), mixture.weights[order])
 
 
 def cell_weights(boxes: Array, shape: tuple[int, ...]) -> Float32:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from viewfold.arrays import Array, Bool, Float32, Int64
 from viewfold.compiled import summing_kernel
@@ -75,7 +74,7 @@ def expanding_mixture(
 def _candidates(points: Float32, mixture: Mixture, neighbours: int | None, known: Int64) -> Int64:
     """The components that each point meets, with -1 for none."""
     if neighbours is None:
-        return np.tile(np.arange(len(mixture)), (len(points), 1))
+        return np.arange(len(mixture))[None].repeat(len(points), 0)
     found = np.sort(np.hstack([known, nearest(points, mixture.means, neighbours, exact_below=_APPROXIMATE_FROM)[0]]))
     found[:, 1:][found[:, 1:] == found[:, :-1]] = -1
     return found
@@ -86,11 +85,8 @@ def _expect(
 ) -> tuple[Int64, Array]:
     variances = mixture.variances + spread
     half = points.shape[1] / variances.shape[1] / 2
-    logs = (np.log(mixture.weights) - half * np.log(variances).sum(1))[met]
-    logs -= half * np.einsum(
-        "ijk,ijk->ij", _squares(points, mixture.means, met, variances.shape[1]), (1 / variances)[met]
-    )
-    logs[met < 0] = -np.inf
+    peaks = np.log(mixture.weights) - half * np.log(variances).sum(1)
+    logs = _log_densities(_squares(points, mixture.means, met, variances.shape[1]), met, peaks, half / variances)
     if neighbours is not None and neighbours < met.shape[1]:
         best = np.argpartition(-logs, neighbours, axis=1)[:, :neighbours]
         met, logs = np.take_along_axis(met, best, 1), np.take_along_axis(logs, best, 1)
@@ -98,23 +94,38 @@ def _expect(
     return met, shares / shares.sum(1, keepdims=True)
 
 
+@summing_kernel
+def _log_densities(squares: Float32, met: Int64, peaks: Array, slopes: Array) -> Array:
+    logs = np.empty(met.shape)
+    for i in range(len(met)):
+        for place, component in enumerate(met[i]):
+            logs[i, place] = peaks[component] if component >= 0 else -np.inf
+            for group in range(slopes.shape[1]):
+                logs[i, place] -= squares[i, place, group] * slopes[component, group]
+    return logs
+
+
 def _maximise(points: Float32, met: Int64, shares: Array, old: Mixture, expansion: float) -> Mixture:
-    owners, tiny = met.clip(0).ravel(), 1e-30
-
-    def total(values: Array) -> Array:
-        """From (n, m, g) to (k, g)."""
-        return np.stack([np.bincount(owners, part, len(old)) for part in values.reshape(len(owners), -1).T], 1)
-
-    inner = shares * (np.arange(met.shape[1]) == shares.argmax(1)[:, None])
-    outer = shares - inner
-    inside, outside = total(inner), total(outer)
-    matrix = sparse.csr_array((shares.ravel(), owners, np.arange(len(met) + 1) * met.shape[1]), (len(met), len(old)))
-    means = (matrix.T @ points / (inside + outside + tiny)).astype(np.float32)
-    squares = _squares(points, means, met, old.variances.shape[1])
+    count, tiny = len(old), 1e-30
+    inside, outside = _totals(np.ones((*met.shape, 1), np.float32), met, shares, count)
+    sums = _totals(np.broadcast_to(points[:, None], (*met.shape, points.shape[1])), met, shares, count).sum(0)
+    means = (sums / (inside + outside + tiny)).astype(np.float32)
+    inner, outer = _totals(_squares(points, means, met, old.variances.shape[1]), met, shares, count)
     trust = np.where(outside > tiny, (1 - expansion) * inside / (inside + outside + tiny), 1)
-    variances = trust * total(squares * inner[..., None]) / (inside + tiny)
-    variances += (1 - trust) * total(squares * outer[..., None]) / (outside + tiny)
+    variances = trust * inner / (inside + tiny) + (1 - trust) * outer / (outside + tiny)
     return Mixture((inside + outside)[:, 0], means, variances)
+
+
+@summing_kernel
+def _totals(values: Float32, met: Int64, shares: Array, count: int) -> Array:
+    """From (n, m, g) to (2, k, g): weighted sums over the points that a component explains best, and over the rest."""
+    totals = np.zeros((2, count, values.shape[2]))
+    for i in range(len(met)):
+        best = shares[i].argmax()
+        for place, component in enumerate(met[i]):
+            for axis in range(values.shape[2]):
+                totals[int(place != best), max(component, 0), axis] += shares[i, place] * values[i, place, axis]
+    return totals
 
 
 @summing_kernel

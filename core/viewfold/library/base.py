@@ -17,7 +17,7 @@ from viewfold.photos import names, scan
 from viewfold.progress import Job
 from viewfold.settings import Settings, default_library
 from viewfold.store import browse, roots
-from viewfold.workers.client import Worker
+from viewfold.workers.client import KEEPING_MEMORY, Worker
 
 _SECONDS_FOR_A_DRIVE_TO_ANSWER = 5
 
@@ -63,7 +63,7 @@ class LibraryBase:
 
     def _once(self, name: str, service: str, method: str, *arguments: object, job: Job | None) -> object:
         """Call a worker that lives for this call alone."""
-        with Worker(name, service, self.folder, self.settings) as worker:
+        with Worker(name, service, self.folder, self.settings, environment=KEEPING_MEMORY) as worker:
             self._workers.add(worker)
             try:
                 if not self._close.alive:

@@ -12,7 +12,7 @@ from viewfold.photos import names
 from viewfold.photos.facts import Header
 from viewfold.progress import Job
 from viewfold.settings import Settings
-from viewfold.workers.client import ONE_THREAD, Pool, Worker
+from viewfold.workers.client import KEEPING_MEMORY, ONE_THREAD, Pool, Worker
 
 if TYPE_CHECKING:
     from viewfold.arrays import Array
@@ -43,8 +43,8 @@ class Decoders:
 
     def __init__(self, count: int, settings: Settings) -> None:
         self._seconds = settings.seconds_a_photo
-        service = "viewfold.library.decoder:Decoder"
-        self._pool = Pool([Worker("decoder", service, self._seconds, environment=ONE_THREAD) for _ in range(count)])
+        service, environment = "viewfold.library.decoder:Decoder", ONE_THREAD | KEEPING_MEMORY
+        self._pool = Pool([Worker("decoder", service, self._seconds, environment=environment) for _ in range(count)])
 
     def header(self, path: str, sidecars: Sequence[str] = ()) -> Header:
         return cast(Header, self._call("header", path, sidecars))

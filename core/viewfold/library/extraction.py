@@ -3,6 +3,7 @@
 Indexing and queries share this path. A query keeps more local features than the index does.
 """
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -31,7 +32,7 @@ _PIXELS = {
 
 
 def pixels_for(kinds: Collection[str]) -> int:
-    return max(decode.THUMBNAIL_PIXELS, *(_PIXELS.get(kind, 0) for kind in kinds))
+    return max([decode.THUMBNAIL_PIXELS, *(_PIXELS.get(kind, 0) for kind in kinds)])
 
 
 def prepare(decoded: decode.Decoded, kinds: Collection[str], *, query: bool) -> Prepared:
@@ -41,6 +42,8 @@ def prepare(decoded: decode.Decoded, kinds: Collection[str], *, query: bool) -> 
 
         grey = np.asarray(decode.resize(image.convert("L"), SIFT_PIXELS, enlarge=2))
         made[stages.SIFT] = records.pack_sift(root_sift(grey, _SIFT_OF_A_QUERY if query else _SIFT_STORED))
+        if (surplus := math.isqrt(image.width * image.height // pixels_for({*kinds} - {stages.SIFT}))) > 1:
+            image = image.reduce(surplus)
     if stages.THUMBNAIL in kinds:
         made[stages.THUMBNAIL] = decode.thumbnail(image)
     for network in {stages.NETWORK_OF[kind] for kind in kinds if kind in stages.NETWORK_OF}:

@@ -110,9 +110,12 @@ class Links:
         wanted = contents[np.column_stack([photos, lists.others[photos, ranks]])]
         signatures = Signatures(self._storage, contents, job)
         wanted = np.vstack([wanted, signatures.fresh_pairs()])
+        copies = DisjointSet(np.unique(known := self.table.pairs[self.table.copies]).tolist())
+        for pair in known.tolist():
+            copies.merge(*pair)
         with ThreadPoolExecutor(min(threads, 4)) as pool:
             for _ in range(1 + _EXPANSIONS):
-                if not self._measure(wanted, functools.partial(self._batch, signatures, pool), job):
+                if not self._measure(wanted, functools.partial(self._batch, signatures, copies, pool), job):
                     break
                 _, balls, centres = self._cover(contents)
                 reached = (balls[centres] @ balls).tocoo()
@@ -178,9 +181,13 @@ class Links:
             self._keep(parts)
         return True
 
-    def _batch(self, signatures: Signatures, pool: ThreadPoolExecutor, pairs: list[list[int]]) -> Table:
+    def _batch(
+        self, signatures: Signatures, copies: DisjointSet, pool: ThreadPoolExecutor, pairs: list[list[int]]
+    ) -> Table:
         views = stored_views(self._storage, (content for pair in pairs for content in pair))
-        copies, joining = DisjointSet(views), threading.Lock()
+        joining = threading.Lock()
+        for content in views:
+            copies.add(content)
 
         @functools.lru_cache(64)
         def thumbnail(content: int) -> Array | None:

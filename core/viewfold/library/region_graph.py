@@ -169,9 +169,9 @@ class RegionGraph:
             cosines = saliency.recurrence(own, list(tokens.values()))[0]
             heat = saliency.token_object_saliency(saliency.token_saliency(own), cosines, np.ones(len(tokens)))
             regions = region_steps(heat, threshold=0.3, power=1)[-1]
-            if len(regions.boxes):
-                near = overlaps(self.facts[row : row + 1, :4], regions.boxes)[0]
-                self.boxes[row] = regions.boxes[(regions.masses * np.sqrt(near)).argmax()]
+            if len(boxes := regions.boxes):
+                near = overlaps(self.facts[row : row + 1, :4], boxes)[0]
+                self.boxes[row] = boxes[(regions.masses * np.sqrt(near)).argmax()]
 
     def _read(self, contents: Int64) -> Iterator[tuple[int, Records]]:
         for block in np.array_split(contents, 1 + len(contents) // 256):

@@ -67,6 +67,8 @@ def _match(
         if _propose(a[i], b[i], scale_change, model):
             # One frame is a rough guide, ever rougher away from it, so the first count is lenient.
             support[i] = _select(model, a, b, in_a, in_b, 4 * tolerance, shape_error, used, inliers)
+            if support[i] >= max(0.9 * len(a), 50):  # as between copies: no other can do much better
+                break
     for _ in range(_PROMISING):
         i = int(support.argmax())
         if support[i] == 0:

@@ -22,6 +22,8 @@ from viewfold.progress import Job
 from viewfold.workers.server import FROZEN_FLAG
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# glibc otherwise gives each photo's scratch memory back, and faulting it in again is a third of SIFT's time.
+KEEPING_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TOP_PAD_": str(64 << 20)}
 # onnxruntime's official builds report to Microsoft unless this is set before they load.
 _PRIVATE = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 # Idle OpenBLAS threads otherwise spin for tens of milliseconds, on the cores that a network is waiting for.

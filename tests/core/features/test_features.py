@@ -28,6 +28,15 @@ def test_frames_turn_with_the_picture(grey):
     assert np.median(np.abs(errors), axis=0).max() < 0.2
 
 
+@pytest.mark.parametrize("name", ["astronaut", "gravel", "moon", "text"])
+@pytest.mark.parametrize("most", [20, 450])
+def test_leaving_out_weak_points_early_changes_nothing(name, most):
+    grey = np.asarray(sample(name).convert("L"))
+    quick, plain = root_sift(grey, most), root_sift(grey, most, np.full_like(grey, 255))
+    assert len(quick) == len(plain) > 0
+    assert set(map(tuple, quick.points.tolist())) == set(map(tuple, plain.points.tolist()))
+
+
 def test_a_frame_follows_a_homography_to_first_order():
     homography = np.array([[1.2, 0.3, 5], [-0.1, 0.9, 7], [1e-3, 2e-3, 1]])
     frame = similarity_frames(*np.array([[40.0], [70], [0.1], [0.5]]))
