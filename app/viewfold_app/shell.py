@@ -3,9 +3,9 @@
 import contextlib
 import importlib
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
-from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -17,6 +17,8 @@ from viewfold_app.session import Session
 from viewfold_app.views import ICONS
 from viewfold_app.views.base import State, View
 
+_MILLISECONDS_BETWEEN_BUILDS = 150
+
 
 class Shell(QMainWindow):
     view_shown = Signal(str)
@@ -27,8 +29,9 @@ class Shell(QMainWindow):
         self.setAcceptDrops(True)
         self.session, self.pages = session, QStackedWidget()
         self.photo_actions = PhotoActions(session, self)
-        self.views: dict[str, View] = {}
-        self.saved: dict[str, State] = {}  # for views not built yet
+        self.views: dict[str, View] = {}  # those that have been shown
+        self.saved: dict[str, State] = {}  # for the others
+        self._ready: dict[str, View] = {}
         session.view_wanted.connect(self.show_view)
         session.camera_wanted.connect(self.use_camera)
         session.jobs.crashed.connect(lambda log: show_trouble(self, log))
@@ -38,13 +41,11 @@ class Shell(QMainWindow):
         return cast(View, self.pages.currentWidget())
 
     def show_view(self, name: str, state: State | None = None) -> View:
-        """Views are imported and built on first use, which keeps plotting and arrays out of start-up."""
+        """A view is imported and built no sooner than it has to be, which keeps plotting and arrays out of start-up."""
         if name not in ICONS:
             raise ViewfoldError(f"There is no view called {name}")
         if name not in self.views:
-            module = importlib.import_module(f"viewfold_app.views.{name.lower()}")
-            self.views[name] = getattr(module, f"{name}View")(self.session, self.photo_actions)
-            self.views[name].name = name
+            self.views[name] = self._built(name)
             self.pages.addWidget(self.views[name])
             if saved := self.saved.pop(name, None):
                 with contextlib.suppress(ViewfoldError, LookupError, TypeError, ValueError):  # Edited by hand.
@@ -56,6 +57,25 @@ class Shell(QMainWindow):
         self.view_shown.emit(name)
         view.setFocus()
         return view
+
+    def build_ahead(self) -> None:
+        """Import the views on a thread, and then build them one at a time, so that none is slow to open."""
+
+        def build(names: list[str]) -> None:
+            if names:
+                self._built(names[0]).ensurePolished()
+                QTimer.singleShot(_MILLISECONDS_BETWEEN_BUILDS, self, lambda: jobs.post(lambda: build(names[1:])))
+
+        jobs = self.session.jobs
+        jobs.run("views", lambda _: list(map(_kind_of, ICONS)), lambda _: build(list(ICONS)))
+
+    def _built(self, name: str) -> View:
+        if name not in self._ready:
+            view = self._ready[name] = _kind_of(name)(self.session, self.photo_actions)
+            view.name = name
+            view.setParent(self.pages)  # Not in its layout yet, where it would widen the window.
+            view.hide()
+        return self._ready[name]
 
     def take(self, data: QMimeData) -> None:
         """Files, a picture or words go to the view on show if it takes them, and else to Search."""
@@ -91,3 +111,7 @@ class Shell(QMainWindow):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         self.take(event.mimeData())
+
+
+def _kind_of(name: str) -> Any:
+    return getattr(importlib.import_module(f"viewfold_app.views.{name.lower()}"), f"{name}View")

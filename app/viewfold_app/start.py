@@ -2,7 +2,6 @@
 
 import dataclasses
 import gc
-import importlib
 import signal
 import sys
 import threading
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from viewfold import Library
 from viewfold.settings import DEVICES
-from viewfold_app import system, views
+from viewfold_app import system
 
 if TYPE_CHECKING:
     from PySide6.QtCore import QSettings
@@ -84,14 +83,10 @@ def attend(shell: "Shell") -> None:
         traceback.print_exception(error)
         jobs.post(lambda: jobs.crashed.emit("".join(traceback.format_exception(error))))
 
-    def load_views() -> None:
-        for name in views.ICONS:
-            importlib.import_module(f"viewfold_app.views.{name.lower()}")
-
     sys.excepthook = lambda _, error, __: crashed(error)
     threading.excepthook = lambda news: crashed(news.exc_value)
     signal.signal(signal.SIGINT, lambda *_: shell.close())
-    QTimer.singleShot(2000, lambda: jobs.run("views", lambda _: load_views()))
+    QTimer.singleShot(2000, shell, shell.build_ahead)
 
 
 def run(folder: Path | None, location: Path | None, view: str | None = None) -> int:

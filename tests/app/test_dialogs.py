@@ -29,6 +29,8 @@ from gestures import CTRL, LEFT, Key, press, push, shown
 from viewfold import Library, settings
 from viewfold_app import start, views
 from viewfold_app.dialogs.trouble import TroubleDialog
+from viewfold_app.views import ICONS
+from viewfold_app.views.base import View
 
 
 def opened(window, key, modifier=CTRL):
@@ -116,6 +118,19 @@ def test_an_unexpected_error_is_shown_once_and_the_window_goes_on(window, until,
     assert QApplication.clipboard().text().count("ZeroDivisionError") == 1
     push(dialog, "Carry on")
     assert window.isVisible()
+
+
+def test_views_built_ahead_stay_out_of_sight_and_keep_their_saved_state(window, until):
+    window.saved["Duplicates"] = saved = {"kind": "burst", "group": 0}
+    least = window.minimumSizeHint()
+    window.build_ahead()
+    until(lambda: len(window.findChildren(View)) == len(ICONS))
+    assert window.minimumSizeHint() == least
+    window.session.select(window.view.gallery.grid.wall.photos[:2])
+    window.session.set_scope(tag="none has it")
+    assert (window.view.name, window.state()["views"]["Duplicates"]) == ("Photos", saved)
+    assert window.show_view("Duplicates").state() == saved
+    assert len(window.findChildren(View)) == len(ICONS)
 
 
 def test_a_webcam_frame_is_the_query(window, until, monkeypatch):
