@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 
 import common
-from viewfold import GraphTuning
+from viewfold import GraphTuning, Settings
 from viewfold.arrays import normalize, top
 from viewfold.graph.filter import diffuse_locally, normalized
 from viewfold.graph.knn import find_neighbours, mutual_graph
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("library", type=Path)
     parser.add_argument("--count", type=int, default=100_000)
     options, tuning, random = parser.parse_args(), GraphTuning(), np.random.default_rng(0)
-    corpus = Corpus(Storage(options.library, durable=False))
+    corpus = Corpus(Storage(options.library, durable=False), Settings())
     corpus.refresh()
     (real := corpus.neighbourhoods).refresh()
     vectors, photos = real.vectors(real.contents), random.integers(0, len(real.contents), options.count)

@@ -58,7 +58,7 @@ class Session(QObject):
         self.selection: list[Photo] = []
         self.query: Query | None = None  # the latest search
         self.overview: Overview | None = None
-        self._revision: object = None
+        self.revision: object = None  # of the library, when `overview` was read
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.poll)
         self.jobs.failed.connect(self.said)
@@ -100,7 +100,7 @@ class Session(QObject):
 
     def poll(self) -> None:
         """Look for changes now, and again after a pause that grows with the cost of looking."""
-        library, known, started = self.library, self._revision, time.monotonic()
+        library, known, started = self.library, self.revision, time.monotonic()
 
         def look(_: Job) -> tuple[object, Overview | None]:
             if (revision := library.revision()) == known:
@@ -122,7 +122,7 @@ class Session(QObject):
 
         def done(answer: tuple[object, Overview | None]) -> None:
             self._timer.start(max(_MILLISECONDS_BETWEEN_POLLS, round(20_000 * (time.monotonic() - started))))
-            self._revision, overview = answer
+            self.revision, overview = answer
             if overview:
                 self.overview = overview
                 self.thumbnails.forget_failures()

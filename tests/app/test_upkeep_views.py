@@ -21,6 +21,17 @@ def test_changes_on_disk_appear_by_themselves(open_window, library, root, until)
     ]
 
 
+def test_a_rescan_that_finds_nothing_does_not_reread_the_library(window, until):
+    session = window.session
+    until(lambda: not session.busy)
+    revision, wall = session.library.revision(), window.view.gallery.grid.wall
+    session.indexing.restart()
+    session.changed.emit()
+    until(lambda: not session.busy)
+    assert session.library.revision() == revision
+    assert window.view.gallery.grid.wall is wall
+
+
 def test_the_grid_fills_during_indexing_which_can_be_stopped_and_resumed(open_window, library, root, until):
     for number in range(20):
         write(root / f"{number}.jpg", number)

@@ -50,6 +50,7 @@ class PhotosView(View):
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._changed)
         self._rested_at = 0.0
+        self._read_at: object = None  # the library's revision
         session.changed.connect(self._changed)
         session.scope_changed.connect(self.gallery.start_over)
         session.indexing.state_changed.connect(lambda: None if self.gallery.grid.wall else self._changed())
@@ -84,7 +85,7 @@ class PhotosView(View):
         wait = self._rested_at - time.monotonic() if self.session.indexing.running else 0
         if self.session.jobs.is_running(self) or wait > 0:
             self._rest.start(max(100, round(1000 * wait)))
-        else:
+        elif self._read_at != self.session.revision or not self.gallery.grid.wall:
             self.invalidate()
 
     def _load(self, limit: int | None) -> None:
@@ -96,14 +97,14 @@ class PhotosView(View):
         )
         started, size = time.monotonic(), (grid.viewport().width(), grid.row_height)
 
-        def load(_: Job) -> tuple[Wall, bool]:
-            photos = library.photos(scope, order=order, limit=limit)
+        def load(_: Job) -> tuple[Wall, bool, object]:
+            revision, photos = library.revision(), library.photos(scope, order=order, limit=limit)
             wall = arrange(photos, order, [root.path for root in library.roots()] if order == "folder" else [])
             wall.layout(*size)
-            return wall, len(photos) != limit
+            return wall, len(photos) != limit, revision
 
-        def done(answer: tuple[Wall, bool]) -> None:
-            wall, whole = answer
+        def done(answer: tuple[Wall, bool, object]) -> None:
+            wall, whole, self._read_at = answer
             self._rested_at = time.monotonic() + 9 * (time.monotonic() - started)
             self._count.setText(f"{len(wall):,}" if wall and whole else "")
             if wall:

@@ -4,7 +4,7 @@ Indexing and queries share this path. A query keeps more local features than the
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 from PIL import Image
@@ -46,7 +46,7 @@ def prepare(decoded: decode.Decoded, kinds: Collection[str], *, query: bool) -> 
             image = image.reduce(surplus)
     if stages.THUMBNAIL in kinds:
         made[stages.THUMBNAIL] = decode.thumbnail(image)
-    for network in {stages.NETWORK_OF[kind] for kind in kinds if kind in stages.NETWORK_OF}:
+    for network in sorted({stages.NETWORK_OF[kind] for kind in kinds if kind in stages.NETWORK_OF}):
         fed[network] = _inputs(image, network)
     left, top, right, bottom = decoded.box
     return Prepared(made, fed, (right - left) * (bottom - top) / (decoded.width * decoded.height))
@@ -67,11 +67,9 @@ def finish(
     runners: Mapping[str, Callable[[Array], Array]],
     *,
     query: bool = False,
-    spread: Callable[..., Iterable[list[Array]]] = map,
 ) -> dict[str, bytes]:
-    """Run each network once, through `spread`, and return the record of every one of `kinds`."""
-    ran = spread(lambda network: list(map(runners[network], prepared.inputs[network])), prepared.inputs)
-    outputs = dict(zip(prepared.inputs, ran, strict=True))
+    """Run each network once, and return the record of every one of `kinds`."""
+    outputs = {network: list(map(runners[network], fed)) for network, fed in prepared.inputs.items()}
     made = dict(prepared.records)
     for kind in set(kinds) - made.keys():
         network = stages.NETWORK_OF[kind]

@@ -100,7 +100,13 @@ def _nearest_bits(a: Array, b_by_word: Array) -> tuple[Array, Array]:
     first, second, row = backward[0], backward[1], np.empty(count, np.int32)
     for i in range(len(a)):
         row[:] = 0
-        for word in range(words):
+        for word in range(0, words - 3, 4):  # Stored features have four words, and one pass beats four.
+            p, q, r, s = a[i, word], a[i, word + 1], a[i, word + 2], a[i, word + 3]
+            ps, qs, rs, ss = b_by_word[word], b_by_word[word + 1], b_by_word[word + 2], b_by_word[word + 3]
+            for j in range(count):
+                bits = popcount(p ^ ps[j]) + popcount(q ^ qs[j]) + popcount(r ^ rs[j]) + popcount(s ^ ss[j])
+                row[j] += bits << _SHIFT
+        for word in range(words - words % 4, words):
             mine, theirs = a[i, word], b_by_word[word]
             for j in range(count):
                 row[j] += popcount(mine ^ theirs[j]) << _SHIFT

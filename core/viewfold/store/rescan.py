@@ -22,7 +22,8 @@ class _Folder(NamedTuple):
 
 
 def next_scan(catalogue: Database) -> int:
-    scan: int = catalogue.value("UPDATE scans SET latest = latest + 1 RETURNING latest")
+    """A scan is counted only when it changes something, so that one that does not sets no reader rereading."""
+    scan: int = catalogue.value("SELECT latest + 1 FROM scans")
     return scan
 
 
@@ -56,7 +57,7 @@ def apply_walk(catalogue: Database, root: int, location: Path, listings: Iterabl
         for path, folder in unseen.items():
             problem = next((cause for prefix, cause in offline.items() if path.startswith(prefix)), None)
             if problem is None:
-                forget_files(catalogue, catalogue.column("SELECT id FROM files WHERE folder = ?", (folder.id,)), scan)
+                _close_folder(catalogue, catalogue.column("SELECT id FROM files WHERE folder = ?", (folder.id,)), scan)
                 catalogue.rows("DELETE FROM folders WHERE id = ?", (folder.id,))
                 roots.set_completed(catalogue, root, {})
             elif problem != folder.problem:
@@ -93,11 +94,15 @@ def _apply(catalogue: Database, root: int, listing: Listing, scan: int) -> None:
             )
         if sidecars != old_sidecars:
             catalogue.rows(f"UPDATE files SET sidecars = ?, {_UNREAD} WHERE id = ?", (sidecars, file))
-    forget_files(catalogue, [file for file, *_ in unseen.values()], scan)
+    _close_folder(catalogue, [file for file, *_ in unseen.values()], scan)
 
 
-def forget_files(catalogue: Database, files: list[int], scan: int) -> None:
-    """Their photos stay, with a last known name and date, until `identity` has looked for them elsewhere."""
+def _close_folder(catalogue: Database, files: list[int], scan: int) -> None:
+    """Count the scan, and forget the `files` that it did not find.
+
+    Their photos stay, with a last known name and date, until `identity` has looked for them elsewhere.
+    """
+    catalogue.rows("UPDATE scans SET latest = ?", (scan,))
     catalogue.many(
         """UPDATE photos SET lost = ?, lost_name = files.stem, lost_taken = files.taken
         FROM files WHERE files.id = ? AND photos.id = files.photo""",

@@ -135,6 +135,18 @@ def test_the_outline_is_found_without_the_originals(library, root, tmp_path):
     assert not any(hit.verified for hit in library.search(SHIPPED / "astronaut.png", refine=False))
 
 
+def test_first_results_for_a_new_picture_are_the_same_after_it_was_refined(indexed, real_photos):
+    stored = real_photos / "garage/motorcycle_left.jpg"
+
+    def first(**query):
+        return [(hit.photo.name, hit.score) for hit in indexed.search(stored, refine=False, **query)]
+
+    before = first(box=(100, 100, 600, 450))
+    indexed.search(stored, box=(100, 100, 600, 450))
+    assert first(box=(100, 100, 600, 450)) == before
+    assert {name for name, _ in before[:2]} == {"motorcycle_left.jpg", "motorcycle_right.jpg"}
+
+
 def test_dsm_aligns_two_views_and_shows_a_channel(matcher, tmp_path):
     image, truth = sample("astronaut"), np.array([[1.2, 0, -60], [0, 1.2, -30], [0, 0, 1]])
     a, b = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (512, 512)))

@@ -129,11 +129,11 @@ def test_words_pair_everything_with_everything():
     ]
 
 
-@pytest.mark.parametrize("binary", [False, True])
-def test_nearest_descriptors_against_the_whole_distance_matrix(binary):
+@pytest.mark.parametrize(("binary", "width"), [(False, 128), (True, 128), (True, 256), (True, 320)])
+def test_nearest_descriptors_against_the_whole_distance_matrix(binary, width):
     random = np.random.default_rng(0)
-    a = random.normal(size=(70, 128))
-    b = np.vstack([a[random.integers(0, 70, 40)] + random.normal(0, 0.4, (40, 128)), random.normal(size=(33, 128))])
+    a = random.normal(size=(70, width))
+    b = np.vstack([a[random.integers(0, 70, 40)] + random.normal(0, 0.4, (40, width)), random.normal(size=(33, width))])
     a, b = (a > 0, b > 0) if binary else (normalize(a), normalize(b))
     distances = (a[:, None] != b).sum(2) if binary else np.linalg.norm(a[:, None] - b, axis=2)
     first, second = (described(pack_bits(x) if binary else x) for x in (a, b))

@@ -20,6 +20,7 @@ from viewfold.store import browse
 from viewfold.store.browse import EVERYTHING
 
 SHORTLIST, FROM_WORDS = 100, 20
+_VECTORS = {stages.DINOV2, stages.SIGLIP}
 _USUAL_SPREAD = 0.07  # of whitened cosines between unrelated photos
 _FEWEST_TO_RESCORE = 500
 _AGAINST_WRONG = 0.5
@@ -40,14 +41,14 @@ class Blended(Ranking):
         self.scores = self.scores + self.shares[name]
 
 
-def rank(request: Request) -> Blended:
+def rank(request: Request, *, hasty: bool = True) -> Blended:
     """First the vectors, which are a scan. Then, if refining, the shortlist's local features and the graph."""
     if stages.SIGLIP not in request.kinds:
         request.require(stages.SIGLIP if request.query.text else stages.DINOV2)
     refining = request.options.refine and bool(request.query.examples)
-    wanted = {stages.DINOV2, stages.SIGLIP} | ({stages.PATCHES, stages.SIFT} if refining else set())
-    described = request.describe(wanted & request.kinds)
-    wrong = request.describe({stages.DINOV2, stages.SIGLIP} & request.kinds, list(map(Example, request.query.wrong)))
+    wanted = (_VECTORS | ({stages.PATCHES, stages.SIFT} if refining else set())) & request.kinds
+    described = (hasty and not refining and _by_siglip_alone(request)) or request.describe(wanted)
+    wrong = request.describe(_VECTORS & request.kinds, list(map(Example, request.query.wrong)))
     weights = blend.weigh(min((each.share for each in described), default=1))
     ranking = _by_words(request) if request.query.text else Blended(np.zeros(len(request.allowed), np.float32))
     if described:
@@ -63,6 +64,14 @@ def rank(request: Request) -> Blended:
         request.job.check()
         _refine(request, ranking, described, request.places(wrong), weights)
     return ranking
+
+
+def _by_siglip_alone(request: Request) -> list[Described] | None:
+    """The first results for a picture that is not in the index wait for only one network."""
+    described = request.describe({stages.SIGLIP} & request.kinds)
+    if all(stages.SIGLIP in each.records for each in described) and not all(each.stored for each in described):
+        return [replace(each, records={stages.SIGLIP: each.records[stages.SIGLIP]}) for each in described]
+    return None
 
 
 def _common(described: list[Described], kind: str) -> list[bytes]:

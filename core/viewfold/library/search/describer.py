@@ -31,6 +31,7 @@ class Described:
     records: dict[str, bytes] = field(default_factory=dict)
     content: int | None = None
     share: float = 1.0
+    stored: bool = True  # All its records came from the index.
 
 
 class Describer:
@@ -50,8 +51,7 @@ class Describer:
         with self._loading[name]:
             if name not in self._runners:
                 network = models.NETWORKS[name]
-                # The two default networks run side by side, which wastes less than each waiting on all its threads.
-                threads = max(1, self._settings.cores // (2 if network in (models.DINOV2, models.SIGLIP) else 1))
+                threads = max(1, self._settings.cores - (network == models.DINOV2))  # SIFT runs beside that one.
                 self._runners[name] = provider.on_cpu(network, self._settings, job, threads=threads)
             return self._runners[name]
 
@@ -98,8 +98,8 @@ class Describer:
         def make(some: set[str]) -> None:
             if some:
                 prepared = self.decoders.prepare(str(example.image), some, example.box, query=True)
-                described.records |= extraction.finish(prepared, some, self._runners, query=True, spread=self.pool.map)
-                described.share = prepared.share
+                described.records |= extraction.finish(prepared, some, self._runners, query=True)
+                described.share, described.stored = prepared.share, False
 
         beside = self.pool.submit(make, kinds & {stages.SIFT})
         make(kinds - {stages.SIFT})

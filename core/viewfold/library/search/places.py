@@ -34,7 +34,7 @@ def locate(request: Request) -> Found | None:
     if not request.allowed.any():
         return None
     query = links.view_of({kind: request.records(kind)[0] for kind in links.KINDS})
-    candidates = contents[request.best(default.rank(request).scores, _CANDIDATES)]
+    candidates = contents[request.best(default.rank(request, hasty=False).scores, _CANDIDATES)]
     views = links.stored_views(corpus.storage, candidates.tolist())
     linked = {content: link(query, view) for content, view in views.items()}
     witnesses = {c: each.odds for c, each in linked.items() if each.odds >= LINKED and each.cosine >= SAME_SURROUNDINGS}
