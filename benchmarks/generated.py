@@ -179,6 +179,6 @@ def _structures(seed: Storage, made: Storage, originals: np.ndarray, keys: np.nd
 class _Unrelated(links.Links):
     """Pairs that the seed never measured are taken to be unrelated."""
 
-    def _batch(self, signatures: object, pool: object, pairs: list[list[int]]) -> links.Table:
+    def _batch(self, signatures: object, copies: object, pool: object, pairs: list[list[int]]) -> links.Table:
         nothing = Link(odds=-9, cosine=0, inliers=0, homography=np.eye(3))
         return links._table(pairs, [nothing] * len(pairs), [False] * len(pairs))
