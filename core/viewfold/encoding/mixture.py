@@ -26,14 +26,13 @@ class Mixture:
 
 
 def start_on(points: Array) -> Mixture:
-    """A component on every point, whose variance is the square of the distance to the next, over the root of d.
+    """A component on every point, whose variance is the square of the distance to the next, over d to the 3/4.
 
-    In 64 dimensions all components fall into one without that division, and none is purged with d itself.
+    In 64 dimensions most components fall into a few with the root of d, and none is purged with d itself.
     """
     _, distances = nearest(points, points, 2, exact_below=_APPROXIMATE_FROM)
-    return Mixture(
-        np.full(len(points), 1 / len(points)), points.astype(np.float32), distances[:, -1:] / math.sqrt(points.shape[1])
-    )
+    variances = distances[:, -1:] / points.shape[1] ** 0.75
+    return Mixture(np.full(len(points), 1 / len(points)), points.astype(np.float32), variances)
 
 
 def expanding_mixture(
