@@ -147,6 +147,13 @@ def test_first_results_for_a_new_picture_are_the_same_after_it_was_refined(index
     assert {name for name, _ in before[:2]} == {"motorcycle_left.jpg", "motorcycle_right.jpg"}
 
 
+def test_first_results_include_photos_that_only_the_quick_stage_has_reached(library, root):
+    library.index(write(root / "full/cat.jpg", sample("chelsea")).parent)
+    library.index(write(root / "quick/astronaut.jpg", sample("astronaut")).parent, until="quick")
+    found = library.search(SHIPPED / "astronaut.png", refine=False)
+    assert [hit.photo.name for hit in found] == ["astronaut.jpg", "cat.jpg"]
+
+
 def test_dsm_aligns_two_views_and_shows_a_channel(matcher, tmp_path):
     image, truth = sample("astronaut"), np.array([[1.2, 0, -60], [0, 1.2, -30], [0, 0, 1]])
     a, b = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (512, 512)))

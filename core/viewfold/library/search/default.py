@@ -67,7 +67,9 @@ def rank(request: Request, *, hasty: bool = True) -> Blended:
 
 
 def _by_siglip_alone(request: Request) -> list[Described] | None:
-    """The first results for a picture that is not in the index wait for only one network."""
+    """The first results for a picture that is not in the index wait for only one network, if it knows every photo."""
+    if len(request.corpus.space(spaces.SIGLIP).contents) < len(request.corpus.space(spaces.DINOV2).contents):
+        return None
     described = request.describe({stages.SIGLIP} & request.kinds)
     if all(stages.SIGLIP in each.records for each in described) and not all(each.stored for each in described):
         return [replace(each, records={stages.SIGLIP: each.records[stages.SIGLIP]}) for each in described]
