@@ -12,7 +12,7 @@ import common
 from fitting.sets import Sets
 from viewfold import fitted
 
-PARTS = ("links", "objects", "ranking", "sure", "words", "tags")
+PARTS = ("links", "objects", "ranking", "sure", "words", "tags", "pairs")
 HEADING = (
     '"""Written by `benchmarks/fit.py`; change that instead. A pair of weights is for a thing, and for a place."""'
 )

@@ -63,6 +63,12 @@ class PhotoActions(QObject):
         menu.addAction("Show encodings", lambda: session.view_wanted.emit("Encodings", studied))
         attacked = {"photos": [photo.location for photo in photos], "page": "curves" if len(photos) > 1 else "attack"}
         menu.addAction("Fool a classifier", lambda: session.view_wanted.emit("Attacks", attacked))
+        misled = {
+            "photos": [photos[0].location],
+            "page": "search",
+            "retrieve": photos[1].location if photos[1:] else None,
+        }
+        menu.addAction("Fool the search", lambda: session.view_wanted.emit("Attacks", misled))
         menu.addSeparator()
         menu.addAction(self.tag)
         menu.addMenu("Rate").addActions(self.ratings)
@@ -119,8 +125,9 @@ class PhotoActions(QObject):
 
     def _match(self, photos: list[Photo]) -> None:
         query = self._session.query
-        paths = [example.image for example in query.examples[:1]] if query and len(photos) == 1 else []
-        self._session.view_wanted.emit("Match", {"photos": [*paths, *(photo.path for photo in photos)][:2]})
+        asked = query.examples[:1] if query and len(photos) == 1 else ()
+        paths = [*(example.image for example in asked), *(photo.path for photo in photos)][:2]
+        self._session.view_wanted.emit("Match", {"photos": paths, "box": asked[0].box if asked else None})
 
     def _rank(self, photos: list[Photo]) -> None:
         """Why this photo ranks where it does for the latest search; without one, it becomes the query."""

@@ -1,6 +1,7 @@
 """Handing files to the rest of the desktop. Paths are absolute and no shell is involved."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,8 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from viewfold.photos import names
+
+_ARRAYS = ".npz", ".npy", ".txt", ".csv"
 
 
 def url_of(path: Path) -> QUrl:
@@ -42,6 +45,20 @@ def choose_photos(parent: QWidget) -> list[Path]:
         options=QFileDialog.Option.HideNameFilterDetails,
     )
     return list(map(Path, files))
+
+
+def holds_arrays(path: Path) -> bool:
+    return path.suffix.lower() in _ARRAYS
+
+
+def choose_arrays(parent: QWidget, title: str) -> Path | None:
+    kinds = f"Arrays ({' '.join(f'*{ending}' for ending in _ARRAYS)});;All files (*)"
+    return Path(file) if (file := QFileDialog.getOpenFileName(parent, title, filter=kinds)[0]) else None
+
+
+def own_name(file: Path) -> str:
+    """What to call the method whose results are in `file`."""
+    return re.sub(r"[^\w-]+", "-", file.stem)[:64]
 
 
 def save_as(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:

@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
 from viewfold import Job, Library, Photo, Query, Scope, Tour
 from viewfold.library.indexing.api import Problems, Root
+from viewfold.library.search.methods import METHODS
 from viewfold.store.browse import Folder
 from viewfold.store.history import Step
 from viewfold.store.tours import inside
@@ -34,6 +35,7 @@ class Overview:
     hidden: int = 0
     tours: Sequence[Tour] = ()
     history: Sequence[Step] = ()
+    methods: dict[str, str] = field(default_factory=METHODS.copy)  # of searching
 
 
 class Session(QObject):
@@ -136,6 +138,7 @@ class Session(QObject):
                 library.count_hidden(),
                 library.tours(),
                 library.history(),
+                library.search_methods(),
             )
 
         def done(answer: tuple[object, Overview | None]) -> None:

@@ -6,8 +6,9 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from viewfold import Job, Library, Tour
 from viewfold_app import system
@@ -65,7 +66,13 @@ def attend(shell: "Shell") -> None:
     QTimer.singleShot(2000, shell, shell.build_ahead)
 
 
-def run(folder: Path | None, location: Path | None, view: str | None = None) -> int:
+def run(
+    folder: Path | None,
+    location: Path | None,
+    view: str | None = None,
+    state: dict[str, Any] | None = None,
+    opened: Callable[[], object] = lambda: None,
+) -> int:
     with open_library(location) as library:
         if folder:
             library.add_root(folder)
@@ -74,7 +81,8 @@ def run(folder: Path | None, location: Path | None, view: str | None = None) -> 
         if folder:
             window.add_folders([folder])
         if view:
-            window.show_view(view)
+            window.open_on(view, state)
+        opened()
         return app.exec()
 
 

@@ -10,6 +10,8 @@ Box = tuple[float, float, float, float]
 
 def parse_box(numbers: object) -> Box:
     """Check that `numbers` is x1, y1, x2, y2 and encloses something."""
+    if isinstance(numbers := _plain(numbers), list | tuple):
+        numbers = list(map(_plain, numbers))
     if not (
         isinstance(numbers, Sequence)
         and len(numbers) == 4
@@ -20,6 +22,11 @@ def parse_box(numbers: object) -> Box:
     if x2 <= x1 or y2 <= y1:
         raise ViewfoldError(f"The box {x1:g},{y1:g},{x2:g},{y2:g} is empty: x2 and y2 must exceed x1 and y1")
     return x1, y1, x2, y2
+
+
+def _plain(value: object) -> object:
+    """Python's own numbers for NumPy's or torch's."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def clip_box(box: Box, width: int, height: int) -> Box:

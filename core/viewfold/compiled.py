@@ -1,10 +1,12 @@
 """How hot loops are compiled."""
 
 import logging
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,3 +52,14 @@ def find_root(parents: Any, node: int) -> int:
         parents[node] = parents[parents[node]]
         node = parents[node]
     return node
+
+
+@summing_kernel
+def turns(y: float, x: float) -> float:
+    """atan2 in turns, to a tenth of a degree. The exact one costs many times more, and does not vectorise."""
+    t = (abs(y) - abs(x)) / (abs(y) + abs(x))
+    size = abs(t)
+    quadrant = np.float32(0.125) + t * (
+        np.float32(0.125) + (np.float32(1) - size) * (np.float32(0.03895) + np.float32(0.01055) * size)
+    )
+    return math.copysign(np.float32(0.5) - quadrant if x < 0 else quadrant, y)

@@ -1,4 +1,4 @@
-"""Commands that fool a classifier, and show the noise."""
+"""Commands that fool a classifier or the search, and show the noise."""
 
 import io
 from pathlib import Path
@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from viewfold import Attack
-from viewfold.library.attacks.results import MOST_STEPS
+from viewfold import Attack, Scope
+from viewfold.library.attacks.results import MOST_STEPS, TOP
 from viewfold_app.cli.common import Call, output_names
 
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", show_default=False)]
@@ -41,9 +41,34 @@ def attack(
             call.library.save_file(file, getattr(run, name).read_bytes())
         extras = {"survives": call.library.survival(run, call.job)} if survival else {}
         asked = {"second": call.library.transfer(run, second, call.job)} if second else {}
-        story = run.note or f"{run.before[0][0]} became {run.after[0][0]}, at L2 {run.l2:.2f}"
         more = [f"  {name}: {value}" for name, value in (extras | asked).items()]
-        call.emit(run.to_json() | files | extras | asked, f"{files['adversarial']}: {story}", *more)
+        call.emit(run.to_json() | files | extras | asked, f"{files['adversarial']}: {run.story}", *more)
+
+
+def mislead(
+    call: Call,
+    scope: Scope,
+    images: Images,
+    out: Out,
+    target: Annotated[
+        Path | None, typer.Option(metavar="PHOTO", help="The library photo to come first. [default: any others]")
+    ] = None,
+    epsilon: Annotated[
+        int | None, typer.Option(min=1, max=255, help="The most levels a value may change. [default: keep 40 dB]")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, max=MOST_STEPS, help="[default: until it works, up to 60]")
+    ] = None,
+) -> None:
+    """Change photos a little, so that a search by them no longer finds them, or finds another."""
+    for image, stem in zip(images, output_names(images, out), strict=True):
+        run = call.library.attack_search(image, target, epsilon=epsilon, steps=steps, scope=scope, job=call.job)
+        files = {"original": f"{stem}-original.png", "adversarial": f"{stem}-search.png"}
+        for name, file in files.items():
+            call.library.save_file(file, getattr(run, name).read_bytes())
+        pairs = enumerate(zip(run.before[:TOP], run.after, strict=False), 1)
+        lines = (f"{rank:4}  {before.photo.name:36} {after.photo.name}" for rank, (before, after) in pairs)
+        call.emit(run.to_json() | files, f"{files['adversarial']}: {run.story}", f"{'':6}{'Before':36} After", *lines)
 
 
 def magnify(

@@ -160,3 +160,11 @@ def output_names(images: list[Path], folder: Path) -> list[Path]:
         stem = next(stem for stem in stems if stem.casefold() not in taken)
         taken[stem.casefold()] = folder.absolute() / stem
     return list(taken.values())
+
+
+def corners_of(box: str) -> list[float]:
+    try:
+        x1, y1, x2, y2 = map(float, box.strip("[]() ").split(","))
+    except ValueError:
+        raise typer.BadParameter("--box is four numbers: x1,y1,x2,y2") from None
+    return [x1, y1, x2, y2]

@@ -7,18 +7,23 @@ from typing import Annotated, Literal
 
 import typer
 
-from viewfold import Scope, ViewfoldError
+from viewfold import Example, Scope, ViewfoldError
+from viewfold.library.brought import OWN
 from viewfold.library.evaluation.results import DEPTHS, plot_curves
+from viewfold.library.matching.results import MATCH_METHODS
 from viewfold.library.search.methods import METHODS, is_method
 from viewfold.tuning import MatchTuning
-from viewfold_app.cli.common import Call
+from viewfold_app.cli.common import Call, corners_of
 
 
 def match(
     call: Call,
     a: Path,
     b: Path,
-    method: Literal["hpm", "fsm", "dsm", "dsm-vgg"] = "hpm",
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(MATCH_METHODS)}, or own:NAME.")] = "auto",
+    box: Annotated[str | None, typer.Option(metavar="X1,Y1,X2,Y2", help="Match only this part of A.")] = None,
+    matches: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own matches or keypoints.")] = None,
+    truth: Annotated[Path | None, typer.Option(metavar="FILE", help="The true homography from A to B.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FIGURE.png", help="Draw the matches.")] = None,
     ratio: Annotated[float, typer.Option(help="The ratio test's threshold.")] = MatchTuning.ratio,
     levels: Annotated[int, typer.Option(help="Levels of HPM's pyramid.")] = MatchTuning.levels,
@@ -30,14 +35,18 @@ def match(
         raise typer.BadParameter("--out is a .png file")
     if out and out.exists() and any(photo.exists() and out.samefile(photo) for photo in (a, b)):
         raise ViewfoldError(f"{out} is one of the two photos; choose another name")
-    found = call.library.match(a, b, method=method, tuning=MatchTuning(ratio, levels, decay, tolerance), job=call.job)
+    if method not in MATCH_METHODS and not method.startswith(OWN):
+        raise typer.BadParameter(f"--method is one of {', '.join(MATCH_METHODS)}, or own:NAME")
+    first, tuning = Example(a, None if box is None else corners_of(box)), MatchTuning(ratio, levels, decay, tolerance)
+    found = call.library.match(first, b, method=method, tuning=tuning, matches=matches, truth=truth, job=call.job)
     if out:
         call.library.save_file(out, call.library.match_figure(a, b, found))
-    if found.homography is None:
-        call.emit(found.to_json(), f"No match: {found.rejection_reason}")
-    else:
-        rows = (" ".join(f"{value:12.6g}" for value in row) for row in found.homography)
-        call.emit(found.to_json(), f"{found.kept.sum()} matches of {len(found.kept)} tentative", *rows)
+    verdict = (
+        f"{found.verdict} of {len(found.kept):,} tentative" if found.matched else f"No match: {found.rejection_reason}"
+    )
+    matrix = found.fundamental if found.homography is None else found.homography
+    rows = () if matrix is None else (" ".join(f"{value:12.6g}" for value in row) for row in matrix)
+    call.emit(found.to_json(), f"{'; '.join([verdict, *found.notes])} ({found.method})", *rows)
 
 
 def evaluate(
@@ -56,6 +65,9 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Precision-recall curves: .png, .svg or .pdf.")
     ] = None,
+    queries: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Also list the N queries on which the methods differ most.")
+    ] = 0,
 ) -> None:
     """Measure search methods on a benchmark, by its own protocol."""
     methods = [name.strip() for names in method or ["auto"] for name in names.split(",")]
@@ -75,6 +87,9 @@ def evaluate(
             f"{math.ceil(1000 * each.seconds_a_query)}"
         ]
         call.emit(each, f"{each.method + ' ' + each.setup:26}" + "".join(f"{cell:>9}" for cell in cells))
+    for query in call.library.judged_queries(folder, methods)[:queries] if queries else ():
+        precisions = "  ".join(f"{name} {value:5.1f}" for name, value in query.average_precisions.items())
+        call.emit(query.to_json(), f"{precisions}  {query.example.image}")
     if plot:
         call.library.save_file(plot, plot_curves(evaluations, plot.suffix[1:].lower()))
 

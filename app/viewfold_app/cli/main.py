@@ -1,6 +1,7 @@
 """The `viewfold` command."""
 
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from viewfold_app.cli import (
     groups,
     history,
     inspect,
+    own,
     photos,
     places,
     saliency,
@@ -32,26 +34,37 @@ app = Commands("Find where else you have seen something in your photos. 'viewfol
 @app.command("open")
 def open_window(
     folder: Annotated[Path | None, typer.Argument(show_default=False)] = None,
+    view: Annotated[str | None, typer.Option(metavar="NAME", help="The view to show, such as Match.")] = None,
+    state: Annotated[str | None, typer.Option(metavar="JSON", help="What that view shows, as a slide has it.")] = None,
     library: LibraryOption = None,
     as_json: Json = False,
 ) -> None:
     """Open the window, adding FOLDER to the library. This is the default command."""
     from viewfold_app import start
 
-    raise typer.Exit(start.run(folder, library))
+    try:
+        shown = None if state is None else dict(json.loads(state))
+    except (ValueError, TypeError):
+        raise typer.BadParameter("--state is a JSON object") from None
+    if shown is not None and not view:
+        raise typer.BadParameter("--state goes with --view")
+    announce = (lambda: print(json.dumps({"view": view}), flush=True)) if as_json and view else lambda: None
+    raise typer.Exit(start.run(folder, library, view, shown, announce))
 
 
 app.add()(folders.index)
 app.add("list")(photos.list_photos)
 for command in (
     *(search.search, inspect.match, inspect.evaluate, inspect.encode, groups.scenes, groups.duplicates),
-    *(saliency.objects, saliency.saliency, attacks.attack, attacks.magnify, places.locate, places.trips, tags.adapt),
+    *(saliency.objects, saliency.saliency, attacks.attack, attacks.mislead, attacks.magnify),
+    *(places.locate, places.trips, tags.adapt),
     *(talks.demo, photos.rate, photos.copy, photos.hide, photos.unhide, history.undo, history.redo, history.history),
     *(folders.check, folders.purge),
 ):
     app.add()(command)
 app.add_typer(places.places, name="places")
 app.add_typer(tags.tags, name="tag")
+app.add_typer(own.own, name="own")
 app.add_typer(talks.tours, name="tour")
 app.add_typer(photos.albums, name="album")
 app.add_typer(history.waiting, name="waiting")

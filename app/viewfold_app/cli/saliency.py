@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from viewfold import Scope, ViewfoldError
-from viewfold.library.saliency.results import SaliencyKind
+from viewfold.library.brought import OWN
+from viewfold.library.saliency.results import CLASS_METHODS, SaliencyKind
+from viewfold.networks.models import CLASSIFIER
 from viewfold_app.cli import common
 from viewfold_app.cli.common import Call, say
 from viewfold_app.words import count
@@ -61,15 +63,24 @@ def saliency(
     kind: SaliencyKind = "object",
     network: Annotated[Literal["dinov2", "resnet50"], typer.Option(help="For feature and object.")] = "dinov2",
     label: Annotated[str | None, typer.Option("--class", metavar="NAME", help="[default: the likeliest]")] = None,
-    method: Annotated[Literal["guided", "gradient", "deconvnet", "cam"], typer.Option(help="For class.")] = "guided",
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help=f"For class: {', '.join(CLASS_METHODS)}. Or own:NAME.")
+    ] = "guided",
+    classifier: Annotated[str, typer.Option(metavar="NAME", help="On Hugging Face, or a folder.")] = CLASSIFIER,
+    beside: Annotated[Path | None, typer.Option(metavar="FILE", help="A map of your own to correlate with.")] = None,
     cut_out: Annotated[bool, typer.Option("--cut-out", help="Also write a transparent PNG.")] = False,
 ) -> None:
     """Map what stands out in photos, what recurs in the library, or what makes a class."""
     import numpy as np
 
+    if method not in CLASS_METHODS and not method.startswith(OWN):
+        raise typer.BadParameter(f"--method is one of {', '.join(CLASS_METHODS)}, or own:NAME")
+    if beside and len(images) != 1:
+        raise typer.BadParameter("--beside goes with exactly one IMAGE")
+    other = beside and call.library.as_saliency(images[0], beside, job=call.job)
     for image, stem in zip(images, common.output_names(images, out), strict=True):
         found = call.library.saliency(
-            image, kind, network=network, label=label, method=method, scope=scope, job=call.job
+            image, kind, network=network, label=label, method=method, classifier=classifier, scope=scope, job=call.job
         )
         record = {"image": image.absolute(), "map": f"{stem}-{kind}.npy", "boxes": found.boxes, "class": found.label}
         np.save(file := io.BytesIO(), found.map, allow_pickle=False)
@@ -78,4 +89,7 @@ def saliency(
             record["cut_out"] = f"{stem}-cut-out.png"
             call.library.save_file(f"{stem}-cut-out.png", call.library.cut_out(image, found, call.job))
         details = ", ".join(filter(None, [found.label, count(len(found.boxes), "region")]))
+        if other:
+            record["correlation"] = round(found.correlation(other), 4)
+            details += f", correlation {record['correlation']:.2f}"
         call.emit(record, f"{record['map']}: {details}")

@@ -9,7 +9,7 @@ from viewfold import Example, GraphTuning, Query, Scope
 from viewfold.library.explanations.results import Why
 from viewfold.library.search.methods import METHODS, is_method
 from viewfold.library.search.queries import read_queries
-from viewfold_app.cli.common import Call, say
+from viewfold_app.cli.common import Call, corners_of, say
 
 
 def search(
@@ -20,7 +20,7 @@ def search(
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Search by words.")] = None,
     queries: Annotated[Path | None, typer.Option(metavar="FILE", help="A JSON Lines file of queries.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many results.")] = 20,
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}, or hf:MODEL.")] = "auto",
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}, hf:MODEL or own:NAME.")] = "auto",
     right: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was right.")] = None,
     wrong: Annotated[list[Path] | None, typer.Option(metavar="PHOTO", help="A result that was wrong.")] = None,
     why: Annotated[Path | None, typer.Option(metavar="PHOTO", help="Explain this photo's rank instead.")] = None,
@@ -35,13 +35,13 @@ def search(
         raise typer.BadParameter("--box goes with exactly one IMAGE")
     if not is_method(method):
         raise typer.BadParameter(f"--method is one of {', '.join(METHODS)}")
-    corners = None if box is None else _corners(box)
+    corners = None if box is None else corners_of(box)
     asked = read_queries(queries) if queries else [Query(tuple(Example(i, corners) for i in images or ()), text)]
     said = set[str]()
     tuning = GraphTuning(alpha, neighbours, rank)
     for query in (query.marked(right=right or (), wrong=wrong or ()) for query in asked):
         if why:
-            _explain(call, call.library.why(query, why, scope=scope, tuning=tuning, job=call.job))
+            _explain(call, call.library.why(query, why, method=method, scope=scope, tuning=tuning, job=call.job))
             continue
         results = call.library.search(query, top=top, scope=scope, method=method, tuning=tuning, job=call.job)
         for note in results.notes:
@@ -63,11 +63,3 @@ def _explain(call: Call, why: Why) -> None:
         *lines,
         *(f"via {path}" for path in chain[:-1]),
     )
-
-
-def _corners(box: str) -> list[float]:
-    try:
-        x1, y1, x2, y2 = map(float, box.strip("[]() ").split(","))
-    except ValueError:
-        raise typer.BadParameter("--box is four numbers: x1,y1,x2,y2") from None
-    return [x1, y1, x2, y2]

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QStringListModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QComboBox, QCompleter, QInputDialog, QLineEdit, QPushButton, QSlider, QSpinBox, QWidget
 
 from viewfold.networks.models import CLASSIFIER
 from viewfold_app.session import Session
@@ -43,6 +43,26 @@ class Dial(QWidget):
         self.changed.emit()
 
 
+class Count(QSpinBox):
+    """A whole `number` up to `most`, or none, which leaves it to the method."""
+
+    def __init__(self, name: str, most: int, hint: str) -> None:
+        super().__init__(prefix=name, maximum=most)
+        self.setSpecialValueText(f"{name}auto")
+        self.setToolTip(hint)
+        self.setAccessibleName(hint)
+        self.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+
+    @property
+    def number(self) -> int | None:
+        return self.value() or None
+
+    def focusInEvent(self, event: QFocusEvent, /) -> None:
+        """Typing replaces the word auto."""
+        super().focusInEvent(event)
+        QTimer.singleShot(0, self, self.selectAll)
+
+
 class Choice(QComboBox):
     """`options` give the text to show for each value."""
 
@@ -51,16 +71,59 @@ class Choice(QComboBox):
         self.setAccessibleName(name)
         self.setToolTip(name)
         self.setMaxVisibleItems(25)
-        for number, (value, text) in enumerate(options.items()):
-            self.addItem(text, value)
-            self.setItemData(number, hints.get(value), Qt.ItemDataRole.ToolTipRole)
+        self.offer(options, hints)
 
     @property
     def value(self) -> str:
         return str(self.currentData())
 
     def set(self, value: object) -> None:
+        """One of the user's own methods is taken on trust, since the list of those may not have arrived."""
+        if isinstance(value, str) and value.startswith(("own:", "hf:")) and self.findData(value) < 0:
+            self.addItem(value, value)
         self.setCurrentIndex(max(self.findData(value), 0))
+
+    def offer(self, options: Mapping[str, str], hints: Mapping[str, str] = {}) -> None:
+        """In place of the present ones. The choice stays as it is."""
+        if [self.itemData(number) for number in range(self.count())] != list(options):
+            chosen = self.currentData()
+            with QSignalBlocker(self):
+                self.clear()
+                for number, (value, text) in enumerate(options.items()):
+                    self.addItem(text, value)
+                    self.setItemData(number, parts.tooltip(hints.get(value, "")), Qt.ItemDataRole.ToolTipRole)
+                self.set(chosen)
+
+
+class ClassifierButton(QPushButton):
+    """Names the classifier in use, and asks for another."""
+
+    chosen = Signal()
+
+    def __init__(self, picker: "ClassPicker") -> None:
+        super().__init__()
+        self._picker = picker
+        self.setProperty("role", "chip")
+        self.setToolTip("Use another classifier")
+        self.clicked.connect(self._ask)
+        self.set(CLASSIFIER)
+
+    @property
+    def value(self) -> str:
+        return self._picker.classifier
+
+    def set(self, value: str) -> None:
+        self._picker.classifier = value
+        self.setText(parts.caption(value))
+
+    def _ask(self) -> None:
+        name, accepted = QInputDialog.getText(
+            self, "Classifier", "Its name on Hugging Face, or its folder", text=self.value
+        )
+        if accepted and (name := name.strip() or CLASSIFIER) != self.value:
+            self.set(name)
+            self._picker.clear()
+            self.chosen.emit()
 
 
 class ClassPicker(QLineEdit):

@@ -1,6 +1,6 @@
 """Several methods' rankings in rows, with lines showing what rose and what fell between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
@@ -13,6 +13,7 @@ from viewfold_app.widgets import tiles
 from viewfold_app.widgets.thumbnails import Thumbnails
 
 ROSE, FELL = QColor("#2f8fe0"), QColor("#e8872b")
+RIGHT, WRONG = QColor("#1e9e55"), QColor("#d9363e")
 _GAP, _TITLE, _NARROWEST = 6, 24, 84
 
 
@@ -74,12 +75,18 @@ class Strip(PhotoPicker):
 
 
 class Rankings(PhotoPicker):
-    """`rows` are (title, results); results not there yet are None."""
+    """`rows` are (title, results); results not there yet are None. `marks` say, by path, which are right or wrong."""
 
     def __init__(self, thumbnails: Thumbnails) -> None:
         super().__init__(thumbnails)
         self.rows: list[tuple[str, Results | None]] = []
+        self.marks: Mapping[str, bool] = {}
+        self.picked_row = 0
         self.setAccessibleName("Rankings")
+
+    def mousePressEvent(self, event: QMouseEvent, /) -> None:
+        self.picked_row = sum(self._area(line, 0).top() <= event.position().y() for line in range(1, len(self.rows)))
+        super().mousePressEvent(event)
 
     def cells(self) -> Iterator[tuple[Photo, QRectF]]:
         for line, (_, results) in enumerate(self.rows):
@@ -115,6 +122,8 @@ class Rankings(PhotoPicker):
                     else ""
                 )
                 self.paint_photo(painter, hit.photo, self._area(line, rank), f"{rank + 1}{' ✓' * hit.verified}{change}")
+                if (right := self.marks.get(hit.photo.location)) is not None:
+                    _paint_mark(painter, self._area(line, rank), right)
             before = ranks
 
     def _paint_lines(self, painter: QPainter, line: int, before: dict[str, int], after: dict[str, int]) -> None:
@@ -140,3 +149,14 @@ class Rankings(PhotoPicker):
         high = min(1.3 * pitch, (self.height() - _TITLE - (rows - 1) * 50) / rows)
         step = min((self.height() - _TITLE - high) / max(rows - 1, 1), high + 150)
         return QRectF(rank * pitch, _TITLE + line * step, pitch - _GAP, high)
+
+
+def _paint_mark(painter: QPainter, area: QRectF, right: bool) -> None:
+    """By shape as well as by colour."""
+    colour, corner = RIGHT if right else WRONG, QRectF(area.right() - 22, area.top(), 22, 22)
+    painter.setPen(QPen(colour, 3, j=Qt.PenJoinStyle.MiterJoin))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRect(area.adjusted(1.5, 1.5, -1.5, -1.5))
+    painter.fillRect(corner, colour)
+    painter.setPen(QColor("white"))
+    painter.drawText(corner, Qt.AlignmentFlag.AlignCenter, "✓" if right else "✕")

@@ -33,6 +33,7 @@ class Window(Shell):
         self._split.setStretchFactor(1, 1)
         self._split.setSizes([220, 1060])
         self.welcome, self._screens = Welcome(self.choose_folder), QStackedWidget()
+        self._welcoming = True
         self._screens.addWidget(self._split)
         self._screens.addWidget(self.welcome)
         self.setCentralWidget(self._screens)
@@ -57,6 +58,14 @@ class Window(Shell):
         for name in self.views.keys() & self.saved:
             self.views[name].restore(self.saved.pop(name))
         self.show_view(state["view"])
+
+    def open_on(self, view: str, state: State | None) -> None:
+        """A view that was given something to show needs no folder, so it takes the place of the welcome."""
+        self._welcoming = state is None
+        try:
+            self.show_view(view, state)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise ViewfoldError(f"That is no state of {view} ({type(error).__name__}: {error})") from None
 
     def add_folders(self, folders: list[Path]) -> None:
         self.session.set_scope(**vars(Scope()))
@@ -100,7 +109,7 @@ class Window(Shell):
             self.show_view("Photos")
 
     def _choose_screen(self) -> None:
-        empty = self.session.overview and not self.session.overview.roots
+        empty = self._welcoming and self.session.overview and not self.session.overview.roots
         self._screens.setCurrentWidget(self.welcome if empty else self._split)
 
     def _scope_changed(self) -> None:

@@ -1,5 +1,6 @@
 """Local features of any kind."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +31,12 @@ class Features:
         return replace(self, frames=self.frames[chosen], descriptors=self.descriptors[chosen])
 
 
+def joined(parts: Sequence[Features]) -> Features:
+    """Of one picture."""
+    frames, descriptors = (np.concatenate([getattr(p, name) for p in parts]) for name in ("frames", "descriptors"))
+    return Features(frames, descriptors, parts[0].size)
+
+
 def similarity_frames(x: Array, y: Array, radius: Array, angle: Array) -> Float32:
     """`angle` is in radians, from the x axis towards the y axis."""
     cosine, sine = radius * np.cos(angle), radius * np.sin(angle)
@@ -39,9 +46,14 @@ def similarity_frames(x: Array, y: Array, radius: Array, angle: Array) -> Float3
 def transform_frames(homography: Array, frames: Float32) -> Float32:
     """Positions are mapped exactly, and shapes by the affinity that touches the `homography` there."""
     points = frames[:, :, 2]
+    shapes = slopes_at(homography, points) @ frames[:, :, :2]
+    return np.concatenate([shapes, project(homography, points)[:, :, None]], 2).astype(np.float32)
+
+
+def slopes_at(homography: Array, points: Array) -> Array:
+    """The Jacobian (n, 2, 2) at each of `points`."""
     mapped, depths = project(homography, points), points @ homography[2, :2] + homography[2, 2]
-    slopes = (homography[:2, :2] - mapped[:, :, None] * homography[2, :2]) / depths[:, None, None]
-    return np.concatenate([slopes @ frames[:, :, :2], mapped[:, :, None]], 2).astype(np.float32)
+    return np.asarray((homography[:2, :2] - mapped[:, :, None] * homography[2, :2]) / depths[:, None, None])
 
 
 def project(homography: Array, points: Array) -> Array:

@@ -10,13 +10,13 @@ from viewfold.compiled import find_root, kernel
 from viewfold.features.frames import Features
 
 _MOST_VARIATION, _LEAST_DIVERSITY, _LEAST_AREA = 0.5, 0.7, 0.001
-_MOST_A_CHANNEL, _LARGEST_DELTA, _MOST_OVERLAP = 36, 12, 0.2
+_MOST_A_CHANNEL, _LARGEST_DELTA, _MOST_OVERLAP = 36, 12, 0.5
 
 
-def channel_features(tensors: Sequence[Array], size: tuple[float, float], *, query: bool, most: int) -> Features:
-    """Upright ellipses whose descriptor is their channel, strongest first, for a picture of `size`.
+def channel_features(tensors: Sequence[Array], *, query: bool, most: int) -> list[Features]:
+    """For a picture's activations (rows, columns, channels) at each scale, upright ellipses in cells, strongest first.
 
-    `tensors` are its activations (rows, columns, channels) at each scale. Only a database image has
+    Their descriptor is their channel, and the scales have `most` together. Only a database image has
     its regions suppressed across channels, so that a query can match any of them.
     """
     found = []
@@ -26,10 +26,14 @@ def channel_features(tensors: Sequence[Array], size: tuple[float, float], *, que
         delta = min(max(round(np.percentile(levels[levels > 0], 60)), 1), _LARGEST_DELTA) if levels.any() else 1
         regions = stable_regions(levels, delta)
         regions = regions[np.argsort(-regions[:, 1], kind="stable")]
-        regions = regions[_thin_out(regions, len(levels), 20 if query else 10, 1.0 if query else _MOST_OVERLAP)]
-        across, down = size[0] / tensor.shape[1], size[1] / tensor.shape[0]
-        found.append(regions * [1, peak, across, down, across**2, across * down, down**2])
-    channels, _, x, y, xx, xy, yy = (pooled := np.concatenate(found))[np.argsort(-pooled[:, 1], kind="stable")[:most]].T
+        regions[:, 1] *= peak
+        found.append(regions[_thin_out(regions, len(levels), 20 if query else 10, 1.0 if query else _MOST_OVERLAP)])
+    weakest = np.sort(np.concatenate([regions[:, 1] for regions in found]))[-most:].min(initial=np.inf)
+    return [_ellipses(r[r[:, 1] >= weakest], t.shape[1::-1]) for r, t in zip(found, tensors, strict=True)]
+
+
+def _ellipses(regions: Array, size: tuple[float, float]) -> Features:
+    channels, _, x, y, xx, xy, yy = regions.T
     # Twice the lower Cholesky factor: the ellipse with these moments, with its vertical kept vertical.
     frames = np.stack([2 * xx**0.5, 0 * x, x, 2 * xy / xx**0.5, 2 * (yy - xy**2 / xx) ** 0.5, y], -1)
     return Features(frames.reshape(-1, 2, 3).astype(np.float32), channels.astype(np.uint16), size)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 from viewfold.errors import ViewfoldError
 from viewfold.hashing import hash_file, turned
-from viewfold.library.decoding.decoders import Decoders
+from viewfold.library.brought import Brought
+from viewfold.library.decoding.decoders import Decoders, naming
 from viewfold.library.extractors import roles
 from viewfold.library.lookup import Lookup
 from viewfold.library.paths import PathLike, Photos, each
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from viewfold.arrays import Array
     from viewfold.library.search import service
     from viewfold.library.search.corpus import Corpus
-    from viewfold.networks.lab import Lab
+    from viewfold.networks.lab import Lab, OwnLab
 else:
     service = Remote("viewfold.library.search.service")
 
@@ -46,7 +47,9 @@ class Context:
             self.log.close()
             raise
         self.catalogue, self.lookup = self.storage.catalogue, Lookup(self.storage.catalogue)
+        self.brought = Brought(folder / "own")
         self.encoders: dict[str, Callable[[Array], Any]] = {}  # the caller's own
+        self.classifiers: dict[str, Callable[[], OwnLab]] = {}  # the caller's own, each in a lab in this process
         self._resident: list[Worker[Any] | Decoders] = []
         self._passing: set[Worker[Any]] = set()
         self._closed = False
@@ -101,6 +104,14 @@ class Context:
                 yield worker
             finally:
                 self._passing.discard(worker)
+
+    def content_hash(self, path: Path) -> int:
+        """Of any photo. One of the library is not read again, and may be offline."""
+        file = self.lookup.held(path)
+        if file and file.content_hash is not None and (not path.exists() or files.is_unchanged(file)):
+            return file.content_hash
+        with naming(path):
+            return self.decoders.content_hash(path)
 
     def stored_thumbnail(self, content: int | None) -> bytes | None:
         return None if content is None else self.storage.records(roles.THUMBNAIL).get([content]).get(content)

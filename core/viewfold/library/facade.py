@@ -4,6 +4,7 @@ import weakref
 from typing import Self
 
 from viewfold.library.attacks.api import Attacks
+from viewfold.library.attacks.searches import SearchAttacks
 from viewfold.library.context import Context
 from viewfold.library.duplicates.api import DuplicateGroups
 from viewfold.library.encodings.api import Encodings
@@ -13,6 +14,7 @@ from viewfold.library.indexing.api import Folders
 from viewfold.library.indexing.checking import Checks
 from viewfold.library.matching.api import Matches
 from viewfold.library.objects.api import Objects
+from viewfold.library.own.api import OwnThings
 from viewfold.library.paths import PathLike, real
 from viewfold.library.photos.api import PhotoLists
 from viewfold.library.places.api import Places
@@ -28,7 +30,7 @@ from viewfold.settings import Settings, default_library
 
 class Library(
     Folders, Checks, PhotoLists, UserData, Search, Tags, Sidecars, Scenes, DuplicateGroups, Places, Objects,
-    Matches, Explanations, SaliencyMaps, Encodings, Attacks, Evaluations, Tours,
+    Matches, Explanations, SaliencyMaps, Encodings, Attacks, SearchAttacks, Evaluations, OwnThings, Tours,
 ):  # fmt: skip
     """A library of photos, kept in `folder` (by default the user's data folder) and created if need be.
 

@@ -1,15 +1,23 @@
-"""Paths as callers give them."""
+"""Paths and pictures as callers give them."""
 
 import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from viewfold.errors import ViewfoldError
+from viewfold.library import images
 from viewfold.store.browse import Scope
 
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from viewfold.arrays import Array
+
 PathLike = str | os.PathLike[str]
-Photos = PathLike | Iterable[PathLike]
+ImageLike: TypeAlias = "PathLike | Image.Image | Array"
+Photos: TypeAlias = "ImageLike | Iterable[ImageLike]"
 
 
 def absolute(path: PathLike) -> Path:
@@ -27,8 +35,21 @@ def real(path: PathLike) -> Path:
     return Path(os.path.realpath(absolute(path)))
 
 
+def located(image: ImageLike) -> Path:
+    if isinstance(image, str | os.PathLike):
+        return absolute(image)
+    if not images.is_picture(image):
+        shape = f" of the shape {tuple(image.shape)}" if hasattr(image, "shape") else ""
+        raise ViewfoldError(
+            f"A photo is a path, a PIL image or an array of pixels, not a {type(image).__name__}{shape}"
+        )
+    return images.as_file(image)
+
+
 def each(photos: Photos) -> list[Path]:
-    return list(map(absolute, [photos] if isinstance(photos, str | os.PathLike) else photos))
+    given: Any = photos
+    one = isinstance(given, str | os.PathLike) or images.is_picture(given) or not isinstance(given, Iterable)
+    return list(map(located, [given] if one else given))
 
 
 def real_scope(scope: Scope) -> Scope:

@@ -5,13 +5,20 @@ import re
 import secrets
 import shutil
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewfold.errors import ViewfoldError
+from viewfold.library import images
+from viewfold.library.brought import Kind
 from viewfold.library.context import Context
 from viewfold.library.decoding.decoders import naming
 from viewfold.library.paths import PathLike, absolute, real
 from viewfold.photos import names, placeholders
+
+if TYPE_CHECKING:
+    from viewfold.arrays import Array
 
 # Those of Apple Photos, RawTherapee, DxO, ON1, Capture One, Adobe Camera Raw and camcorders, besides XMP.
 _OTHER_SIDECARS = frozenset(("xmp", "aae", "pp3", "dop", "on1", "cos", "acr", "thm"))
@@ -68,6 +75,30 @@ def keep(path: Path, data: bytes) -> None:
     """Write one of the library's own files."""
     with naming(path, "write"):
         write_whole(path, data)
+
+
+def bring(
+    context: Context, kind: Kind, name: str, photos: tuple[Path, ...] = (), arrays: Mapping[str, "Array"] = {}
+) -> None:
+    """Keep something of the user's own about `photos`, in place of any of its kind and name."""
+    brought = context.brought
+    file = brought.file(kind, name, tuple(map(context.content_hash, photos)))
+    with naming(file.parent, "write to"):
+        brought.folder.mkdir(0o700, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
+        write_whole(file, brought.packed(name, tuple(lasting(context, photo) for photo in photos), arrays))
+        brought.touch()
+
+
+def lasting(context: Context, photo: Path) -> Path:
+    """A path that other programs can open later: for a picture that was given in memory, that of a copy."""
+    if not images.is_temporary(photo):
+        return photo
+    with naming(copy := context.brought.folder / "pictures" / photo.name, "write"):
+        context.brought.folder.mkdir(0o700, exist_ok=True)
+        copy.parent.mkdir(exist_ok=True)
+        write_whole(copy, photo.read_bytes())
+    return copy
 
 
 def export(context: Context, file: PathLike, data: bytes) -> None:

@@ -39,7 +39,7 @@ class Storage:
 
     def owns(self, path: Path) -> bool:
         """Whether `path` is one of the files that a library is made of."""
-        own = ("catalogue", "damaged-", "adapted", "derived", backups.FOLDER)
+        own = ("catalogue", "damaged-", "adapted", "derived", "own", backups.FOLDER)
         return path.is_relative_to(self.folder) and str(path.relative_to(self.folder)).startswith(own)
 
     def close(self) -> None:

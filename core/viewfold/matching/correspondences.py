@@ -29,8 +29,11 @@ class Correspondences:
     def take(self, chosen: Array | slice) -> "Correspondences":
         return Correspondences(*(values[chosen] for values in vars(self).values()))
 
+    def swapped(self) -> "Correspondences":
+        return Correspondences(self.b, self.a, self.in_b, self.in_a, self.words, self.weights)
 
-def _pairs(a: Features, b: Features, in_a: Int64, in_b: Int64, words: Int64, weights: Array) -> Correspondences:
+
+def paired(a: Features, b: Features, in_a: Int64, in_b: Int64, words: Int64, weights: Array) -> Correspondences:
     return Correspondences(a.frames[in_a], b.frames[in_b], in_a, in_b, words, weights.astype(np.float32))
 
 
@@ -43,28 +46,22 @@ def by_word(a: Features, b: Features) -> Correspondences:
     in_b = order[np.arange(len(in_a)) + np.repeat(starts - np.cumsum(counts) + counts, counts)]
     words = a.descriptors[in_a].astype(np.int64)
     rare = np.argsort(np.bincount(words)[words], kind="stable")
-    return _pairs(a, b, in_a[rare], in_b[rare], words[rare], np.ones(len(rare)))
+    return paired(a, b, in_a[rare], in_b[rare], words[rare], np.ones(len(rare)))
 
 
 def by_descriptor(a: Features, b: Features, *, ratio: float = 0.9, mutual: bool = True) -> Correspondences:
-    """Nearest neighbours that beat the runner-up by `ratio`, for unit vectors or for bits packed in uint64.
+    """Nearest neighbours that beat the runner-up by `ratio`, for bits packed in uint64.
 
     Without `mutual`, each side's choices count, and a connected component plays the part of a word.
     The weight is how far the pair is from being a tie.
     """
     if len(a) < 2 or len(b) < 2:
         none = np.zeros(0, np.int64)
-        return _pairs(a, b, none, none, none, none)
-    if a.descriptors.dtype == np.uint64:
-        forward, backward = _nearest_bits(a.descriptors, np.ascontiguousarray(b.descriptors.T))
-    else:
-        forward, backward = (
-            _nearest_vectors(a.descriptors, b.descriptors),
-            _nearest_vectors(b.descriptors, a.descriptors),
-        )
+        return paired(a, b, none, none, none, none)
+    forward, backward = _nearest_bits(a.descriptors, np.ascontiguousarray(b.descriptors.T))
     in_a, in_b, words, ratios = _choose(forward, backward, ratio, mutual)
     order = np.argsort(ratios, kind="stable")
-    return _pairs(a, b, in_a[order], in_b[order], words[order], 1 - ratios[order])
+    return paired(a, b, in_a[order], in_b[order], words[order], 1 - ratios[order])
 
 
 def nearest_bits(a: Array, b: Array) -> tuple[Array, Array, Bool]:
@@ -80,23 +77,10 @@ def mutual_bits(a: Array, b: Array) -> tuple[Int64, Array, Array]:
     return np.flatnonzero(mutual), there[mutual], distances[mutual]
 
 
-# Both searches give, for each feature, the two smallest values of distance << _SHIFT | neighbour.
+# The search gives, for each feature, the two smallest values of distance << _SHIFT | neighbour.
 _SHIFT = 16
 _NEIGHBOUR = (1 << _SHIFT) - 1
 _FAR = (1 << 31) - 1
-
-
-def _nearest_vectors(queries: Float32, others: Float32) -> Array:
-    found = []
-    for start in range(0, len(queries), 1024):
-        cosines = queries[start : start + 1024] @ others.T
-        rows, pair = np.arange(len(cosines)), []
-        for _ in range(2):
-            best = cosines.argmax(1)
-            pair.append((10_000 * np.sqrt((2 - 2 * cosines[rows, best]).clip(0))).astype(np.int32) << _SHIFT | best)
-            cosines[rows, best] = -1
-        found.append(pair)
-    return np.concatenate(found, axis=1).astype(np.int32)
 
 
 @kernel

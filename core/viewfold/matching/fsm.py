@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,12 @@ class Alignment:
         return int(np.count_nonzero(self.inliers))
 
 
+class _Bounds(NamedTuple):
+    tolerance: float
+    shape_error: float
+    stretched: bool
+
+
 def fast_spatial_matching(
     pairs: Correspondences,
     tolerance: float,
@@ -33,15 +40,16 @@ def fast_spatial_matching(
     scale_change: float = 12,
     shape_error: float = 0.75,
     perspective: bool = True,
+    stretched: bool = False,
 ) -> Alignment:
     """Each of the first `hypotheses` pairs proposes the transformation between its two frames.
 
     An inlier lands within `tolerance` pixels, as the geometric mean of the two pictures' errors,
-    and its frame lands within `shape_error` of the other, relative to their size.
+    and its frame lands within `shape_error` of the other, relative to their size. Between views that are
+    `stretched` far more one way than the other, each direction counts as in the picture where it is coarser.
     """
-    found = _match(
-        pairs.a, pairs.b, pairs.in_a, pairs.in_b, tolerance, hypotheses, scale_change, shape_error, perspective
-    )
+    bounds = _Bounds(float(tolerance), float(shape_error), stretched)
+    found = _match(pairs.a, pairs.b, pairs.in_a, pairs.in_b, bounds, hypotheses, float(scale_change), perspective)
     return Alignment(*found)
 
 
@@ -51,10 +59,9 @@ def _match(
     b: Float32,
     in_a: Int64,
     in_b: Int64,
-    tolerance: float,
+    bounds: _Bounds,
     hypotheses: int,
     scale_change: float,
-    shape_error: float,
     perspective: bool,
 ) -> tuple[Array, Bool]:
     best, best_inliers, most = np.eye(3), np.zeros(len(a), np.bool_), 0
@@ -66,7 +73,7 @@ def _match(
     for i in range(len(support)):
         if _propose(a[i], b[i], scale_change, model):
             # One frame is a rough guide, ever rougher away from it, so the first count is lenient.
-            support[i] = _select(model, a, b, in_a, in_b, 4 * tolerance, shape_error, used, inliers)
+            support[i] = _select(model, a, b, in_a, in_b, bounds, 4.0, used, inliers)
             if support[i] >= max(0.9 * len(a), 50):  # as between copies: no other can do much better
                 break
     for _ in range(_PROMISING):
@@ -74,11 +81,11 @@ def _match(
         if support[i] == 0:
             break
         _propose(a[i], b[i], scale_change, model)
-        count = _select(model, a, b, in_a, in_b, 4 * tolerance, shape_error, used, inliers)
+        count = _select(model, a, b, in_a, in_b, bounds, 4.0, used, inliers)
         for step, slack in enumerate((4.0, 3.0, 2.0, 2.0, 1.5, 1.0, 1.0)):
             if count >= 4:
                 model = fit(a, b, inliers, perspective and step > 0 and count >= _FEWEST_FOR_PERSPECTIVE)
-            count = _select(model, a, b, in_a, in_b, slack * tolerance, shape_error, used, inliers)
+            count = _select(model, a, b, in_a, in_b, bounds, slack, used, inliers)
         if count > most:
             best, best_inliers, most = model.copy(), inliers.copy(), count
         support[i] = 0
@@ -108,32 +115,42 @@ def _select(
     b: Float32,
     in_a: Int64,
     in_b: Int64,
-    tolerance: float,
-    shape_error: float,
+    bounds: _Bounds,
+    slack: float,
     used: Bool,
     inliers: Bool,
 ) -> int:
-    count = 0
+    count, tolerance = 0, slack * bounds.tolerance
     used[:] = False
     for i in range(len(a)):
         inliers[i] = False
         x, y = a[i, 0, 2], a[i, 1, 2]
         inverse = 1 / (h[2, 0] * x + h[2, 1] * y + h[2, 2])
         u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) * inverse, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) * inverse
-        error = (u - b[i, 0, 2]) ** 2 + (v - b[i, 1, 2]) ** 2
-        if not error < 16 * tolerance**2 or used[0, in_a[i]] or used[1, in_b[i]]:
+        across, down = u - b[i, 0, 2], v - b[i, 1, 2]
+        error = across**2 + down**2
+        if not error < (144 if bounds.stretched else 16) * tolerance**2 or used[0, in_a[i]] or used[1, in_b[i]]:
             continue
         xx, xy = (h[0, 0] - u * h[2, 0]) * inverse, (h[0, 1] - u * h[2, 1]) * inverse
         yx, yy = (h[1, 0] - v * h[2, 0]) * inverse, (h[1, 1] - v * h[2, 1]) * inverse
         area = xx * yy - xy * yx
-        if not (area > 0 and error < tolerance**2 * math.sqrt(area)):
+        if bounds.stretched:  # Sampson's error, as if both points were off by as little as will do.
+            p, q, r = 1 + xx * xx + xy * xy, xx * yx + xy * yy, 1 + yx * yx + yy * yy
+            near = 2 * (r * across**2 - 2 * q * across * down + p * down**2) < tolerance**2 * (p * r - q * q)
+        else:
+            near = error < tolerance**2 * math.sqrt(area)
+        if not (area > 0 and near):
             continue
         apart = size = 0.0
         for axis in range(2):
             p, q = xx * a[i, 0, axis] + xy * a[i, 1, axis], yx * a[i, 0, axis] + yy * a[i, 1, axis]
-            apart += (p - b[i, 0, axis]) ** 2 + (q - b[i, 1, axis]) ** 2
-            size += math.sqrt((p * p + q * q) * (b[i, 0, axis] ** 2 + b[i, 1, axis] ** 2))
-        if apart < shape_error**2 * size:
+            r, s = float(b[i, 0, axis]), float(b[i, 1, axis])
+            if bounds.stretched:  # Seen from where the second frame is a circle.
+                p, q = b[i, 1, 1] * p - b[i, 0, 1] * q, b[i, 0, 0] * q - b[i, 1, 0] * p
+                r, s = b[i, 1, 1] * r - b[i, 0, 1] * s, b[i, 0, 0] * s - b[i, 1, 0] * r
+            apart += (p - r) ** 2 + (q - s) ** 2
+            size += math.sqrt((p * p + q * q) * (r * r + s * s))
+        if apart < bounds.shape_error**2 * size:
             inliers[i] = used[0, in_a[i]] = used[1, in_b[i]] = True
             count += 1
     return count

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewfold.arrays import Array, Float32, Int64
-from viewfold.compiled import kernel, summing_kernel
+from viewfold.compiled import kernel, summing_kernel, turns
 from viewfold.matching.correspondences import Correspondences
 
 MOST_LEVELS = 8
-_LARGEST_SCALE = 10.0
+_LARGEST_SCALE, _MOST_PROBES, _DEVIATIONS = 10.0, 500, 1.5
 _REACH = 3.0  # of a translation, in longer sides of the second picture
 
 
@@ -34,6 +34,19 @@ def hough_pyramid_matching(pairs: Correspondences, extent: float, *, levels: int
     if not 2 <= levels <= MOST_LEVELS:
         raise ValueError(f"A pyramid has 2 to {MOST_LEVELS} levels")
     return Pyramid(*_match(pairs.a, pairs.b, pairs.words, pairs.weights, float(extent), levels, float(decay)))
+
+
+def chance_strength(pairs: Correspondences, extent: float, *, levels: int = 5, decay: float = 1.0) -> float:
+    """A strength that few wrong pairs would reach among `pairs`, from some that are given another's partner.
+
+    Such a pair gains from the coarse bins that it shares with true ones, and the less so the higher the `decay`.
+    """
+    count, random = min(len(pairs), _MOST_PROBES), np.random.default_rng(0)
+    mixed = pairs.take(np.append(np.arange(len(pairs)), random.permutation(len(pairs))[:count]))
+    mixed.b[len(pairs) :] = pairs.b[random.permutation(len(pairs))[:count]]
+    mixed.words[len(pairs) :] = pairs.words.max(initial=0) + 1 + np.arange(count)
+    strengths = hough_pyramid_matching(mixed, extent, levels=levels, decay=decay).strengths[len(pairs) :]
+    return float(strengths.clip(0).mean() + _DEVIATIONS * strengths.clip(0).std()) if count else 0.0
 
 
 @kernel
@@ -62,22 +75,11 @@ def _votes(a: Float32, b: Float32, extent: float, levels: int) -> Float32:
         x = (b[i, 0, 2] - p * a[i, 0, 2] + q * a[i, 1, 2]) * per_pixel + middle
         y = (b[i, 1, 2] - q * a[i, 0, 2] - p * a[i, 1, 2]) * per_pixel + middle
         scale = math.log(p * p + q * q) * per_log + middle
-        angle = _turns(q, p) + np.float32(5 / 32)  # Right angles land mid-bin.
+        angle = turns(q, p) + np.float32(5 / 32)  # Right angles land mid-bin.
         inside = (x >= 0) & (x < 1) & (y >= 0) & (y < 1) & (scale >= 0) & (scale < 1)
         votes[i, 0], votes[i, 1], votes[i, 2] = x if inside else np.float32(np.nan), y, scale
         votes[i, 3] = angle + np.float32(angle < 0)
     return votes
-
-
-@summing_kernel
-def _turns(y: float, x: float) -> float:
-    """atan2 in turns, to a tenth of a degree. The exact one would cost as much as the whole pyramid."""
-    t = (abs(y) - abs(x)) / (abs(y) + abs(x))
-    size = abs(t)
-    quadrant = np.float32(0.125) + t * (
-        np.float32(0.125) + (np.float32(1) - size) * (np.float32(0.03895) + np.float32(0.01055) * size)
-    )
-    return math.copysign(np.float32(0.5) - quadrant if x < 0 else quadrant, y)
 
 
 @kernel

@@ -1,9 +1,11 @@
 """Whether an alignment is evidence that two pictures show the same thing."""
 
+import math
+
 import numpy as np
 
 from viewfold.arrays import Array
-from viewfold.features.frames import Features, project, transform_frames
+from viewfold.features.frames import Features, project, slopes_at
 from viewfold.matching.correspondences import Correspondences
 from viewfold.matching.fsm import Alignment, fit
 
@@ -16,37 +18,55 @@ _MOST_REPEATED, _MOST_OF_A_PATTERN = 0.6, 0.25  # of the inliers; of the feature
 _TWIN_BITS, _TWIN_DISTANCE = 32, 0.28
 
 
+def too_few(count: int, fewest: int) -> str:
+    return f"only {count} {'feature agrees' if count == 1 else 'features agree'}, and {fewest} are needed"
+
+
 def rejection_reason(
-    a: Features, b: Features, pairs: Correspondences, alignment: Alignment, fewest: int = FEWEST_INLIERS
+    a: Features,
+    b: Features,
+    pairs: Correspondences,
+    alignment: Alignment,
+    fewest: int = FEWEST_INLIERS,
+    *,
+    rectified: bool = False,
 ) -> str | None:
-    """Why the alignment proves nothing, or None when it is sound."""
+    """Why the alignment proves nothing, or None when it is sound.
+
+    Pictures that were `rectified` onto each other say nothing of overlays, so the caller looks for one.
+    """
     if alignment.count < fewest:
-        return "too few features agree"
+        return too_few(alignment.count, fewest)
     inliers, homography = pairs.take(alignment.inliers), alignment.homography
     here = inliers.a[:, :, 2]
     # SIFT repeats a point for each of its orientations.
-    if len(np.unique(np.round(here / 3) @ [1, 1e4])) < 0.8 * fewest:
-        return "too few features agree"
+    if (places := len(np.unique(np.round(here / 3) @ [1, 1e4]))) < 0.8 * fewest:
+        return too_few(places, fewest)
     narrow, wide = np.sqrt(np.linalg.eigvalsh(np.cov(here.T)).clip(0))
     if narrow < _THINNEST * wide:
-        return "the features that agree lie along one line"
-    circles = inliers.a.copy()
-    circles[:, :, :2] = np.eye(2)
-    slopes = transform_frames(homography, circles)[:, :, :2]
-    larger, smaller = np.median(np.linalg.svd(slopes, compute_uv=False), axis=0)
+        return f"the {len(here)} features that agree lie along one line"
+    larger, smaller = np.median(np.linalg.svd(slopes_at(homography, here), compute_uv=False), axis=0)
     if larger > _MOST_STRETCH * smaller:
-        return "the transformation flattens the picture"
+        return f"{len(here)} features agree, but on a transformation that flattens the picture"
     # In print, tiles and foliage everything resembles something, and a few pairs always line up.
     between = ((pairs.a[:, :, 2] >= here.min(0)) & (pairs.a[:, :, 2] <= here.max(0))).all(1)
-    if alignment.count < min(_LEAST_LOCAL_SHARE * np.count_nonzero(pairs.weights[between] >= 0.08), 3 * fewest):
-        return "most features in the same area disagree, as in text or a pattern"
-    if np.median(np.abs(slopes / larger - np.eye(2)).max((1, 2))) < 0.03 and not _fills_overlap(a, b, here, homography):
-        return "only a watermark, caption or border is shared"
+    if len(here) < (needed := min(_LEAST_LOCAL_SHARE * np.count_nonzero(pairs.weights[between] >= 0.08), 3 * fewest)):
+        return f"{too_few(len(here), math.ceil(needed))} where so many others disagree, as in text or a pattern"
+    if not rectified and is_overlay(a, b, here, homography):
+        return f"{len(here)} features agree, but only a watermark, caption or border is shared"
     if alignment.count < _MOST_OF_A_PATTERN * min(len(a), len(b)):
         some = slice(None, None, 1 + len(inliers) // 64)
         if (_repeated(a, inliers.in_a[some]) | _repeated(b, inliers.in_b[some])).mean() >= _MOST_REPEATED:
-            return "only a repeated pattern is shared, as of a tiled watermark"
+            return f"{len(here)} features agree, but only a repeated pattern is shared, as of a tiled watermark"
     return None
+
+
+def is_overlay(a: Features, b: Features, agreeing: Array, homography: Array) -> bool:
+    """An overlay is not turned or tilted at all, and neither is a copy. But a copy agrees wherever there is detail."""
+    slopes = slopes_at(homography, agreeing)
+    scale = np.median(np.linalg.svd(slopes, compute_uv=False)[:, 0])
+    level = np.median(np.abs(slopes / scale - np.eye(2)).max((1, 2))) < 0.03
+    return bool(level) and not _fills_overlap(a, b, agreeing, homography)
 
 
 def _repeated(features: Features, chosen: Array) -> Array:
@@ -63,7 +83,6 @@ def _repeated(features: Features, chosen: Array) -> Array:
 
 
 def _fills_overlap(a: Features, b: Features, agreeing: Array, homography: Array) -> bool:
-    """An overlay is not turned or tilted at all, and neither is a copy. But a copy agrees wherever there is detail."""
     mine = a.points[_inside(project(homography, a.points), b.size)]
     theirs = project(np.linalg.inv(homography), b.points)
     corner, size = agreeing.min(0), agreeing.max(0)

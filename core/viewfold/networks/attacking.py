@@ -12,7 +12,7 @@ from torch import Tensor
 
 from viewfold.attacks import methods
 from viewfold.attacks.smoothing import Smoother
-from viewfold.networks import insight
+from viewfold.networks import attribution
 from viewfold.networks.classifier import Classifier, to_pixels
 from viewfold.progress import Job, Progress
 
@@ -21,10 +21,10 @@ _CHANGES = ("JPEG 95", "JPEG 75", "enlarged and back", "halved and back")
 
 
 def _read(network: Classifier, files: Sequence[bytes]) -> Tensor:
-    return _tensor(network, [Image.open(io.BytesIO(file)) for file in files])
+    return squeezed(network, [Image.open(io.BytesIO(file)) for file in files])
 
 
-def _tensor(network: Classifier, images: Sequence[Image.Image]) -> Tensor:
+def squeezed(network: Classifier, images: Sequence[Image.Image]) -> Tensor:
     size = network.side, network.side
     return network.tensor(np.array([image.convert("RGB").resize(size, Image.Resampling.BICUBIC) for image in images]))
 
@@ -66,7 +66,7 @@ def attack(
     job: Job,
 ) -> list[dict[str, Any]]:
     """A photo that needs no attack, and one whose attack fails, come back as they stand."""
-    originals = _tensor(network, pictures)
+    originals = squeezed(network, pictures)
     before = network(originals)
     guesses, results = before.argmax(1), originals.clone()
     needless = guesses == target if target is not None else guesses != (guesses if truth is None else truth)
@@ -114,14 +114,14 @@ def verdicts(network: Classifier, files: Sequence[bytes], *, changed: bool) -> d
         else {"": list(images)}
     )
     return {
-        name: [network.labels[n] for n in network(_tensor(network, each)).argmax(1).tolist()]
+        name: [network.labels[n] for n in network(squeezed(network, each)).argmax(1).tolist()]
         for name, each in versions.items()
     }
 
 
 def attention(network: Classifier, files: Sequence[bytes]) -> list[Any]:
-    """For each file, the map of its own likeliest class: CAM where the network allows, and else the gradient."""
-    method, images = "cam" if hasattr(network.model, "resnet") else "gradient", _read(network, files)[:, None]
+    """For each file, the map of its own likeliest class by Grad-CAM."""
     return [
-        insight.class_saliency(network, image, int(network(image).argmax()), method).cpu().numpy() for image in images
+        attribution.class_saliency(network, image, int(network(image).argmax()), "grad-cam", Job()).cpu().numpy()
+        for image in _read(network, files)[:, None]
     ]

@@ -1,6 +1,8 @@
 """A Hugging Face classifier or backbone on pixels in [0, 1], loaded from safetensors with no code of its own."""
 
+import copy
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +58,34 @@ class Backbone(Classifier):
         pooled: Tensor | None = getattr(output, "pooler_output", None)
         states: Tensor = output.last_hidden_state
         return pooled.flatten(1) if pooled is not None else states.mean((2, 3) if states.ndim == 4 else 1)
+
+
+class Foreign(Classifier):
+    """A copy of any module that takes pixels in [0, 1] to logits, or to something with `logits`."""
+
+    def __init__(self, name: str, module: Any, labels: Sequence[str] | None, side: int) -> None:
+        if not isinstance(module, nn.Module):
+            raise ModelError(f"{name} must be a torch.nn.Module, not a {type(module).__name__}")
+        nn.Module.__init__(self)
+        with torch.inference_mode(False):
+            self.model, self.side = copy.deepcopy(module).float().eval().requires_grad_(False), side
+        self.register_buffer("mean", next(self.model.parameters(), torch.zeros(())).new_zeros(()))
+        for each in self.model.modules():
+            if getattr(each, "inplace", False):  # The backward rules of saliency cannot follow those.
+                each.inplace = False
+        try:
+            shape = tuple(self(self.mean.new_zeros(2, 3, side, side)).shape)
+        except (RuntimeError, TypeError, ValueError, AttributeError) as error:
+            raise ModelError(f"{name} fails on pixels (n, 3, {side}, {side}): {str(error).splitlines()[0]}") from None
+        if len(shape) != 2 or shape[0] != 2 or shape[1] < 2 or (labels is not None and len(labels) != shape[1]):
+            raise ModelError(
+                f"{name} must give (2, {len(labels) if labels else 'classes'}) logits for two pictures, not {shape}"
+            )
+        self.labels = list(map(str, labels or range(shape[1])))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        logits: Tensor = getattr(output := self.model(pixels), "logits", output)
+        return logits
 
 
 def load_classifier(folder: Path) -> Classifier:

@@ -1,11 +1,10 @@
-"""Looking inside ResNet-50: class saliency, activations, and the image that a channel or class likes best."""
+"""Looking inside ResNet-50: its activations, and the image that a channel or class likes best."""
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from viewfold.networks.classifier import Classifier
@@ -17,32 +16,6 @@ def activations(network: Classifier, pixels: Tensor, depth: int = 5) -> list[Ten
     for layer in [body.embedder, *body.encoder.stages][:depth]:
         outputs.append(layer(outputs[-1]))
     return outputs[1:]
-
-
-def class_saliency(network: Classifier, pixels: Tensor, label: int, method: str) -> Tensor:
-    """A map for `pixels` (1, 3, height, width): their size, or the last stage's for "cam"."""
-    if method == "cam":
-        weights = network.model.classifier[-1].weight[label]
-        return torch.einsum("c,chw->hw", weights, activations(network, pixels)[-1][0]).clamp(min=0)
-    pixels = pixels.clone().requires_grad_()
-    with _backward_rule(network, method):
-        (gradient,) = torch.autograd.grad(network(pixels)[0, label], pixels)
-    return gradient[0].abs().amax(0)
-
-
-@contextlib.contextmanager
-def _backward_rule(network: nn.Module, method: str) -> Iterator[None]:
-    """A ReLU's gradient passes where its input was positive. The deconvnet passes what is itself positive instead
-    (Zeiler and Fergus 2014), and guided back-propagation asks for both (Springenberg et al. 2015)."""
-
-    def rule(_: nn.Module, usual: Any, arriving: Any) -> tuple[Tensor]:
-        return ((usual if method == "guided" else arriving)[0].clamp(min=0),)
-
-    with contextlib.ExitStack() as hooks:
-        for module in network.modules() if method != "gradient" else ():
-            if isinstance(module, nn.ReLU):
-                hooks.enter_context(module.register_full_backward_hook(rule))
-        yield
 
 
 def maximise(network: Classifier, layer: int | None, unit: int, steps: int, seed: int = 0) -> Iterator[Tensor]:

@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,8 +13,9 @@ from PIL import Image
 from viewfold.arrays import Array, UInt8
 from viewfold.errors import ModelError
 from viewfold.logs import passing_over
-from viewfold.networks import attacking, inputs, insight, inversion, models, training
-from viewfold.networks.classifier import Classifier, load_backbone, load_classifier, to_pixels
+from viewfold.networks import attacking, attribution, building, inputs, insight, inversion, misleading, models, training
+from viewfold.networks.aims import Aim
+from viewfold.networks.classifier import Classifier, Foreign, load_backbone, load_classifier, to_pixels
 from viewfold.networks.devices import naming_memory_errors, to_device
 from viewfold.networks.torch_service import TorchService
 from viewfold.progress import Job, Progress
@@ -50,18 +51,26 @@ class Lab:
     def move_to(self, device: str) -> None:
         self.device, self._loaded, self._heads = device, dict[str, Classifier](), dict[object, Any]()
         self._backbone: tuple[str, object] = "", None
+        self._searching: dict[models.Network, torch.nn.Module] = {}
 
     @_backing_off
     def labels(self, name: str, *, job: Job) -> list[str]:
         return self.classifier(name, job).labels
 
     @_backing_off
-    def class_saliency(self, pixels: UInt8, label: int | None, method: str, *, job: Job) -> tuple[Array, int, Array]:
-        """The map, its class, and every class's probability."""
-        image = (network := self.classifier(models.CLASSIFIER, job)).tensor(pixels[None])
+    def class_saliency(
+        self, name: str, pixels: UInt8, label: int | None, method: str, *, job: Job
+    ) -> tuple[Array, int, Array]:
+        """The map, its class, and every class's probability. Only the default classifier sees a photo's own shape."""
+        network, picture = self.classifier(name, job), Image.fromarray(pixels)
+        image = network.tensor(pixels[None]) if name == models.CLASSIFIER else attacking.squeezed(network, [picture])
         probabilities = network(image)[0].softmax(0)
         label = int(probabilities.argmax()) if label is None else label
-        return insight.class_saliency(network, image, label, method).cpu().numpy(), label, probabilities.cpu().numpy()
+        return (
+            attribution.class_saliency(network, image, label, method, job).cpu().numpy(),
+            label,
+            probabilities.cpu().numpy(),
+        )
 
     @_backing_off
     def activations(self, pixels: UInt8, layer: int, *, job: Job) -> Array:
@@ -125,6 +134,24 @@ class Lab:
         return [outcome for half in halves for outcome in self.attack(name, half, options, job=job)]
 
     @_backing_off
+    def mislead(
+        self,
+        aims: list[Aim],
+        picture: tuple[bytes, int, int],
+        start: Array | None,
+        epsilon: int | None,
+        steps: int,
+        *,
+        job: Job,
+    ) -> tuple[tuple[bytes, bytes], float, int, Array]:
+        for network in {aim.network for aim in aims} - self._searching.keys():
+            weights = models.obtain(network, models.WEIGHTS, self._settings, job)
+            self._searching[network] = building.load(network.name, weights).to(self.device)
+        pixels = np.frombuffer(picture[0], np.uint8).reshape(picture[2], picture[1], 3)
+        networks = [self._searching[aim.network] for aim in aims]
+        return misleading.mislead(networks, aims, pixels, start, epsilon, steps, self.device, job)
+
+    @_backing_off
     def verdicts(self, name: str, files: list[bytes], changed: bool, *, job: Job) -> dict[str, list[str]]:
         return attacking.verdicts(self.classifier(name, job), files, changed=changed)
 
@@ -149,3 +176,22 @@ class Lab:
             folder: Path = models.obtain_classifier(name, self._settings, job)
             self._loaded[name] = load_classifier(folder).to(self.device)
         return self._loaded[name]
+
+
+class OwnLab(Lab):
+    """For a module of the caller's, in the caller's process. It works on a copy, and leaves torch's settings alone."""
+
+    def __init__(self, settings: Settings, name: str, module: Any, labels: Sequence[str] | None, side: int) -> None:
+        self._settings, self._own = settings, Foreign(name, module, labels, side)
+        super().move_to(self._own.mean.device.type)
+
+    def move_to(self, device: str) -> None:
+        super().move_to(device)
+        self._own.to(device)
+
+    def classifier(self, name: str, job: Job) -> Classifier:
+        return self._own
+
+    def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        with torch.inference_mode(False), torch.enable_grad():
+            return function(self, *arguments, **keywords)

@@ -18,6 +18,14 @@ def observation(similarities: Array, count: int) -> Float32:
     return kept
 
 
+def verified_seeds(inliers: Float32, products: Float32, verified: int = 10, count: int = 5) -> Float32:
+    """Among the `verified` with the most `inliers`, the `count` highest `products` of inliers and cosine (11.4)."""
+    best, seeds = top(inliers, verified), np.zeros_like(products)
+    best = best[top(products[best], count)]
+    seeds[best] = products[best]
+    return seeds
+
+
 def expand_query(query: Float32, vectors: Float32, similarities: Array, count: int) -> Float32:
     """Average query expansion: the mean of `query` and its `count` nearest `vectors`."""
     return normalize(query + vectors[top(similarities, count)].sum(0))

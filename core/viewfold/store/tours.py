@@ -16,7 +16,7 @@ from viewfold.store.database import Database
 from viewfold.store.marks import LIBRARY, Mark
 
 MOST_SLIDES, LONGEST_CAPTION = 500, 500
-_SHOWN_WHATEVER_THE_SCOPE = ("photos", "query", "locate", "anchor", "chosen")
+_SHOWN_WHATEVER_THE_SCOPE = ("photos", "query", "locate", "anchor", "chosen", "retrieve")
 
 
 @dataclass(frozen=True)

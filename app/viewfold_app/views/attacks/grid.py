@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from viewfold import Job, Library
 from viewfold.arrays import Array
 from viewfold.library.attacks.results import ATTACKS, Glimpse, Ranked, Run
+from viewfold.library.decoding.decoders import Picture
 from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 from viewfold_app.widgets.canvas import from_array, share_framing
@@ -27,8 +28,17 @@ class Shown:
 
 def fetch(library: Library, run: Run, job: Job) -> Shown:
     files = run.original, run.adversarial
-    plain = [np.frombuffer(p.rgb, np.uint8).reshape(p.height, p.width, 3) for p in map(library.picture, files)]
-    return Shown(run, [*plain, *library.magnify(files, BASE_GAIN, job)])
+    return Shown(run, [*map(pixels_of, map(library.picture, files)), *library.magnify(files, BASE_GAIN, job)])
+
+
+def pixels_of(picture: Picture) -> Array:
+    return np.frombuffer(picture.rgb, np.uint8).reshape(picture.height, picture.width, 3)
+
+
+def perturbation(original: Array, example: Array, gain: float) -> QImage:
+    """Scaled so that its largest change is half of the range, times `gain`."""
+    change = example.astype(np.float32) - original
+    return from_array((128 + gain * 64 * change / max(float(np.abs(change).max()), 1)).clip(0, 255).astype(np.uint8))
 
 
 def amplified(pixels: Array, gain: float) -> QImage:
@@ -67,13 +77,10 @@ class AttackRow(QWidget):
         self.verdict.setText(". ".join(filter(None, [run.note, story])))
 
     def draw(self, gain: float, *, swapped: bool) -> None:
-        """The perturbation is scaled so that its largest change is half of the range, times `gain`."""
         if self._pictures:
             original, example, *magnified = self._pictures
-            change = example.astype(np.float32) - original
-            scaled = (128 + gain * 64 * change / max(float(np.abs(change).max()), 1)).clip(0, 255).astype(np.uint8)
             order = slice(None, None, -1 if swapped else 1)
-            images = [*[from_array(original), from_array(example)][order], from_array(scaled)]
+            images = [*[from_array(original), from_array(example)][order], perturbation(original, example, gain)]
             for pane, image in zip(
                 self.panes, [*images, *(amplified(each, gain) for each in magnified[order])], strict=False
             ):

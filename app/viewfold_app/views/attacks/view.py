@@ -1,27 +1,36 @@
-"""Attacks: fool a classifier, and show what the eye cannot see."""
+"""Attacks: fool a classifier or the search, and show what the eye cannot see."""
 
 import functools
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QCheckBox, QInputDialog, QMenu, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QScrollArea, QStackedWidget, QWidget
 
 from viewfold import Attack, Job
 from viewfold.arrays import Array
-from viewfold.library.attacks.results import ATTACKS, SECOND_CLASSIFIER, Glimpse, Run, operating_characteristic
+from viewfold.library.attacks.results import (
+    ATTACKS,
+    MOST_STEPS,
+    SECOND_CLASSIFIER,
+    Glimpse,
+    Run,
+    operating_characteristic,
+)
 from viewfold_app import desktop, theme
 from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
+from viewfold_app.views.attacks import search
 from viewfold_app.views.attacks.grid import BASE_GAIN, AttackGrid, AttackRow, Shown, amplified, fetch
 from viewfold_app.views.base import State, Table, View
 from viewfold_app.widgets import parts
 from viewfold_app.widgets.canvas import Canvas, share_framing
-from viewfold_app.widgets.controls import Choice, ClassPicker, Dial
+from viewfold_app.widgets.controls import Choice, ClassifierButton, ClassPicker, Count, Dial
 from viewfold_app.widgets.plots import Plot, pyqtgraph
 from viewfold_app.words import count
 
-_PAGES = {"attack": "Attack a photo", "magnify": "Magnify any photo", "curves": "Operating characteristics"}
+_PAGES = {"attack": "Fool a classifier", "search": "Fool the search"}
+_PAGES |= {"magnify": "Magnify any photo", "curves": "Operating characteristics"}
 _CONFIDENT = 60  # The least noise that works is fainter than rounding, and nothing could show it.
 _SHORT = {"fgsm": "FGSM", "ifgsm": "I-FGSM", "cw": "C&W", "scw": "Smooth", "bp": "BP"}
 
@@ -30,7 +39,8 @@ class AttacksView(View):
     def __init__(self, session: Session, _: PhotoActions) -> None:
         super().__init__(session)
         self.photos: list[Path] = []
-        self.classifier, self._magnified = Attack.classifier, list[Array]()
+        self._magnified = list[Array]()
+        self.retrieve: Path | None = None  # the photo that an attack on search is to bring first
         self.curves: dict[str, list[Run]] = {}
         self.page, self.target = Choice("Page", _PAGES), ClassPicker(session, "Any other class")
         self.page.currentIndexChanged.connect(self.invalidate)
@@ -45,7 +55,12 @@ class AttacksView(View):
         self.confident = QCheckBox("Confident")
         self.confident.setChecked(True)
         self.confident.setToolTip("Both kinds of C&amp;W go on until the classifier is sure, <br>and not only wrong")
-        self._network = parts.button(self.classifier, self._choose_classifier, role="chip")
+        self.classifier, self.search = ClassifierButton(self.target), search.SearchPage(session)
+        self.goal = parts.button("Vanish from its results", self._offer_goals, icon="chevron-down")
+        self.epsilon = Count(
+            "ε ", 255, "The most levels of 255 by which a value may change, for FGSM, I-FGSM and search"
+        )
+        self.steps = Count("Steps ", MOST_STEPS, "Passes through the network")
         self.gain, self.saliency = Dial("Gain", "Of the noise", 0.5, 4, 0.25, 1), QCheckBox("Saliency")
         self.blink = parts.button("Blink (B)", self._draw)
         self.blink.setCheckable(True)
@@ -56,9 +71,17 @@ class AttacksView(View):
         self.saliency.toggled.connect(self._show_saliency)
         self.kept = parts.tool("history", "Earlier runs", self._list_kept)
         choose = parts.tool("image-search-outline", "Choose photos", self._choose)
-        bar = parts.bar(parts.Label("Attacks", "title"), self.page, choose, self.kept, parts.STRETCH, self._network)
+        bar = parts.bar(parts.Label("Attacks", "title"), self.page, choose, self.kept, parts.STRETCH, self.classifier)
         self._asking = parts.bar(
-            *self.methods.values(), self.target, self.confident, parts.STRETCH, self.start, self.stop
+            *self.methods.values(),
+            self.goal,
+            self.target,
+            self.epsilon,
+            self.steps,
+            self.confident,
+            parts.STRETCH,
+            self.start,
+            self.stop,
         )
         self._looking = parts.bar(self.gain, self.blink, self.saliency, parts.STRETCH, self.second)
         self.grid, scroll, self.notice = AttackGrid(session), QScrollArea(widgetResizable=True), parts.Notice()
@@ -67,20 +90,30 @@ class AttacksView(View):
         share_framing(*self.canvases)
         self.plot.addLegend(offset=(-10, -10), labelTextColor=theme.NEUTRAL)
         self.plot.setLogMode(x=True)
-        self._pages, self._stack = dict[str, QWidget](attack=scroll, curves=self.plot), QStackedWidget()
+        self._pages, self._stack = (
+            dict[str, QWidget](attack=scroll, search=self.search, curves=self.plot),
+            QStackedWidget(),
+        )
         self._pages["magnify"] = parts.frame(parts.row(*self.canvases, margin=14))
         for page in (self.notice, *self._pages.values()):
             self._stack.addWidget(page)
         self.setLayout(parts.column(bar, self._asking, self._stack, self._looking, spacing=0))
         self.setFocusProxy(self.start)
-        self._resume = False
+        self._resume, self._kept = False, list[Attack]()  # Whether to show finished runs again, and which.
 
     def refresh(self) -> None:
         page, self.photos = self.page.value, self.photos or [photo.path for photo in self.session.selection]
         self._asking.setVisible(page != "magnify")
         self._looking.setVisible(page != "curves")
-        for control in (self.blink, self.saliency, self.second, self.confident):
+        for control in (self.saliency, self.second, self.confident):
             control.setVisible(page == "attack")
+        for each in (*self.methods.values(), self.target, self.classifier):
+            each.setVisible(page != "search")
+        self.blink.setVisible(page in ("attack", "search"))
+        self.goal.setVisible(page == "search")
+        self.goal.setText(
+            parts.caption(f"Retrieve {self.retrieve.name}" if self.retrieve else "Vanish from its results")
+        )
         self.start.setEnabled(bool(self.photos))
         self.photos = list(filter(self.session.allows, self.photos))
         if not self.photos:
@@ -93,10 +126,12 @@ class AttacksView(View):
             self.session.jobs.run(
                 self.gain, lambda job: self.session.library.magnify(photo, BASE_GAIN, job), self._draw, self._failed
             )
-        elif self.grid.rows if page == "attack" else self.curves:
+        elif {"attack": self.grid.rows, "search": self.search.shown, "curves": self.curves}[page]:
             self._stack.setCurrentWidget(self._pages[page])
         elif self._resume:
             self._run()
+        elif page == "search":
+            self._say(self.photos[0].name, "A change too faint to see can hide it from its own search.", self._run)
         else:
             subject = self.photos[0].name if page == "attack" else count(len(self.photos), "photo")
             self._say(subject, "Pick one attack or several above, and a class to reach if you like.", self._run)
@@ -108,7 +143,12 @@ class AttacksView(View):
 
     def state(self) -> State:
         rows = list(self.grid.rows.values())
-        asked = {"methods": self._chosen(), "target": self.target.value, "classifier": self.classifier}
+        asked: State = {"methods": self._chosen(), "target": self.target.value, "classifier": self.classifier.value}
+        asked |= {
+            "epsilon": self.epsilon.number,
+            "steps": self.steps.number,
+            "retrieve": self.retrieve and str(self.retrieve),
+        }
         shown = {"page": self.page.value, "gain": self.gain.value, "saliency": self.saliency.isChecked()}
         shown |= {
             "framing": self.grid.framing,
@@ -116,12 +156,18 @@ class AttacksView(View):
             "confident": self.confident.isChecked(),
         }
         done = bool(self.curves if self.page.value == "curves" else rows and all(row.shown for row in rows))
+        asked["attacks"] = [vars(run.attack) for run in self._runs()] if done and self.page.value == "attack" else []
+        done = bool(self.search.shown) if self.page.value == "search" else done
         return {"photos": list(map(str, self.photos)), "done": done and not self.stop.isVisible(), **asked, **shown}
 
     def restore(self, state: State) -> None:
         self._stop()
         self.photos, self.curves, self._resume = list(map(Path, state["photos"])), {}, False
         self.grid.start([])
+        self.search.start(None)
+        self.retrieve = Path(state["retrieve"]) if state.get("retrieve") else None
+        for name in ("epsilon", "steps"):
+            getattr(self, name).setValue(state.get(name) or 0)
         self.page.set(state.get("page"))
         methods = state.get("methods", self._chosen())
         for name, button in self.methods.items():
@@ -132,14 +178,16 @@ class AttacksView(View):
         self.blink.setChecked(state.get("blink", False))
         self.grid.framing = list(state.get("framing", (1, 0.5, 0.5)))
         self.saliency.setChecked(state.get("saliency", False))
-        self._use(state.get("classifier", self.classifier))
-        self._resume = state.get("done", False)
+        self.classifier.set(state.get("classifier", self.classifier.value))
+        self._resume, self._kept = state.get("done", False), [Attack(**each) for each in state.get("attacks", ())]
         self.invalidate()
 
     def figure(self) -> QWidget:
         return self.grid if self._stack.currentWidget() is self._pages["attack"] else self._stack
 
     def table(self) -> Table:
+        if self.page.value == "search":
+            return self.search.table()
         runs = [run for each in self.curves.values() for run in each] if self.page.value == "curves" else self._runs()
         rows = [(str(r.image), r.attack.method, r.before[0][0], r.after[0][0], r.fooled, r.l2, r.linf) for r in runs]
         return [("path", "attack", "before", "after", "fooled", "l2", "linf"), *rows]
@@ -156,6 +204,9 @@ class AttacksView(View):
         self._stack.setCurrentWidget(self.notice)
 
     def _run(self) -> None:
+        if self.page.value == "search" and self.photos:
+            self._mislead()
+            return
         if not self.photos or not (methods := self._chosen()):
             self.session.said.emit("Pick a photo and at least one attack")
             return
@@ -168,9 +219,46 @@ class AttacksView(View):
             self.curves = {}
             self.plot.clear()
         sure = _CONFIDENT * (self.confident.isChecked() and self.page.value == "attack")
-        target, classifier = self.target.value or None, self.classifier
-        attacks = [Attack(m, target, classifier=classifier, margin=sure * (m in ("cw", "scw"))) for m in methods]
-        self._next(attacks, self.page.value)
+        asked = self.target.value or None, None, self.classifier.value
+        attacks = [
+            Attack(
+                m, *asked, self.epsilon.number if "fgsm" in m else None, self.steps.number, sure * (m in ("cw", "scw"))
+            )
+            for m in methods
+        ]
+        self._next(self._kept or attacks, self.page.value)
+        self._kept = []
+
+    def _mislead(self) -> None:
+        def work(job: Job) -> search.Misled:
+            return search.fetch(library, attack(job=job), job)
+
+        def done(shown: search.Misled) -> None:
+            self._stop()
+            self.search.finish(shown)
+            self._draw()
+
+        library, limits = self.session.library, State(epsilon=self.epsilon.number, steps=self.steps.number)
+        attack = functools.partial(
+            library.attack_search, self.photos[0], self.retrieve, scope=self.session.scope, **limits
+        )
+        self._stop()
+        self._resume = False
+        self.search.start(self.photos[0])
+        self._stack.setCurrentWidget(self.search)
+        self.start.hide()
+        self.stop.show()
+        self.session.jobs.run(self, work, done, self._failed)
+
+    def _offer_goals(self) -> None:
+        def aim(photos: list[Path | None]) -> None:
+            if photos:
+                self.restore(self.state() | {"retrieve": photos[0], "done": False})
+
+        menu = QMenu(self)
+        menu.addAction("Vanish from its results", lambda: aim([None]))
+        menu.addAction("Retrieve another photo…", lambda: aim([*desktop.choose_photos(self)]))
+        menu.popup(self.goal.mapToGlobal(self.goal.rect().bottomLeft()))
 
     def _next(self, attacks: list[Attack], page: str) -> None:
         """One after the other, and then the checks on each."""
@@ -234,7 +322,7 @@ class AttacksView(View):
                 else f"Undone by JPEG, resizing{' and a second classifier' * second}"
             )
 
-        self.session.jobs.run((row.method, "check"), check, row.checks.setText)
+        self.session.jobs.run((row.method, "check"), check, row.checks.setText, row.checks.setText)
 
     def _ask_second(self) -> None:
         for row in self.grid.rows.values():
@@ -258,6 +346,7 @@ class AttacksView(View):
             self.canvases[1].show_image(amplified(pixels, self.gain.value))
         for row in self.grid.rows.values():
             row.draw(self.gain.value, swapped=self.blink.isChecked())
+        self.search.draw(self.gain.value, swapped=self.blink.isChecked())
 
     def _stop(self) -> None:
         for key in (self, *((method, job) for method in ATTACKS for job in ("check", "saliency"))):
@@ -267,6 +356,8 @@ class AttacksView(View):
         for row in self.grid.rows.values():
             if not row.shown:
                 row.checks.setText("Stopped")
+        if not self.search.shown:
+            self.search.verdict.setText("Stopped")
 
     def _failed(self, message: str) -> None:
         self._stop()
@@ -277,27 +368,18 @@ class AttacksView(View):
         if files := desktop.choose_photos(self):
             self.restore({"photos": files, "page": self.page.value})
 
-    def _use(self, classifier: str) -> None:
-        self.classifier = self.target.classifier = classifier
-        self._network.setText(parts.caption(classifier))
-
-    def _choose_classifier(self) -> None:
-        name, accepted = QInputDialog.getText(
-            self, "Classifier", "Its name on Hugging Face, or its folder", text=self.classifier
-        )
-        if accepted:
-            self._use(name.strip() or Attack.classifier)
-
     def _list_kept(self) -> None:
         def show(runs: list[Run]) -> None:
-            menu, cases = QMenu(self), dict[tuple[Path, str, str], dict[str, float]]()
+            menu, cases = QMenu(self), dict[tuple[Path, str, str], dict[str, Attack]]()
             for run in filter(lambda run: self.session.allows(run.image), runs):
                 case = run.image, run.attack.target or "", run.attack.classifier
-                cases.setdefault(case, {}).setdefault(run.attack.method, run.attack.margin)
-            for (image, target, classifier), methods in list(cases.items())[:25]:
-                state: State = {"photos": [image], "methods": methods, "target": target, "classifier": classifier}
-                state |= {"confident": any(methods.values()), "done": True}
-                text = f"{image.name}{f' to {target}' * bool(target)}: {', '.join(map(_SHORT.__getitem__, methods))}"
+                cases.setdefault(case, {}).setdefault(run.attack.method, run.attack)
+            for (image, target, classifier), attacks in list(cases.items())[:25]:
+                state: State = {"photos": [image], "methods": attacks, "target": target, "classifier": classifier}
+                state |= {"confident": any(each.margin for each in attacks.values()), "done": True}
+                state |= {"attacks": list(map(vars, attacks.values()))}
+                text = f"{image.name}{f' to {target}' * bool(target)}: {', '.join(map(_SHORT.__getitem__, attacks))}"
+                text += f" on {classifier}" * (classifier != Attack.classifier)
                 menu.addAction(parts.caption(text), functools.partial(self.restore, state))
             if not cases:
                 menu.addAction("Finished runs are listed here").setEnabled(False)

@@ -218,8 +218,8 @@ class RankingsPage(Page):
         self.names.setAccessibleName("Encodings")
         self.names.returnPressed.connect(lambda: self.load(self._photos))
         self.rankings.picked.connect(lambda photo: session.select([photo]))
-        hint = parts.Label("Also vlad, pyramid, dense-llc, dense-bow+chi2, gem, hf:OWNER/MODEL…", "muted")
-        self.setLayout(layout := parts.column(parts.row(self.names, hint), self.rankings, margin=14))
+        self.hint = parts.ShortLabel(role="muted")
+        self.setLayout(layout := parts.column(parts.row(self.names, self.hint), self.rankings, margin=14))
         layout.setStretch(1, 1)
 
     def state(self) -> Any:
@@ -230,6 +230,8 @@ class RankingsPage(Page):
 
     def load(self, photos: list[Path]) -> None:
         self._photos, self.rows = photos, [("encoding", "bytes", "ms", "rank", "path", "score")]
+        own = [name for name in (self.session.overview.methods if self.session.overview else ()) if ":" in name]
+        self.hint.setText(", ".join(["Also vlad", *own, "pyramid, dense-llc, dense-bow+chi2, gem, hf:OWNER/MODEL…"]))
         names = [name.strip() for name in self.names.text().split(",") if name.strip()][:6]
         self.rankings.rows = [(f"{name} …", None) for name in names]
         self._next(list(enumerate(names)), Query((Example(photos[0]),)))

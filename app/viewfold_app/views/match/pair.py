@@ -5,18 +5,25 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent, QTransform
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QPolygonF, QResizeEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
 from viewfold.arrays import Array
+from viewfold.boxes import Box
 from viewfold.library.matching.results import Match
 from viewfold_app import theme
 from viewfold_app.session import Session
-from viewfold_app.widgets import parts
-from viewfold_app.widgets.canvas import Canvas
+from viewfold_app.widgets import parts, tiles
+from viewfold_app.widgets.canvas import Canvas, box_area
 
-MODES = {"lines": "Lines", "warp": "Warp", "blink": "Blink", "chequerboard": "Chequerboard"}
-MOST_LINES, _MOST_DOTS = 120, 1500
+MODES = {
+    "lines": "Lines",
+    "warp": "Warp",
+    "blink": "Blink",
+    "chequerboard": "Chequerboard",
+    "epipolar": "Epipolar lines",
+}
+MOST_LINES, _MOST_DOTS, _EPIPOLAR_LINES = 120, 1500, 14
 _NEAR, _PATCH, _SQUARES = 14, 84, 8  # screen pixels, screen pixels, and squares a side
 
 
@@ -50,6 +57,7 @@ class Pair(QWidget):
         self.shown: Array = np.zeros(0, bool)
         self.hovered: int | None = None
         self.heat: tuple[QImage, QImage] | None = None
+        self._box: Box | None = None
         self._mode, self._blinked = "lines", False
         self._blink = QTimer(self, interval=500)
         self._blink.timeout.connect(self._toggle)
@@ -61,7 +69,9 @@ class Pair(QWidget):
             canvas.hovered.connect(functools.partial(self._hover, side))
             canvas.box_drawn.connect(self.region_changed)
 
-    def show_photos(self, paths: list[Path]) -> None:
+    def show_photos(self, paths: list[Path], box: Box | None) -> None:
+        """`box` is the part of the first that is matched."""
+        self._box = box
         for canvas, path in zip(self.canvases, [*paths, None, None], strict=False):
             canvas.show_photo(path, canvas.box if canvas.path == path else None)
 
@@ -89,7 +99,7 @@ class Pair(QWidget):
 
     def leaveEvent(self, event: QEvent, /) -> None:
         self.hovered = None
-        self._glass.update()
+        self.update()
 
     def paint_across(self, painter: QPainter) -> None:
         match = self.match
@@ -99,8 +109,12 @@ class Pair(QWidget):
         for canvas, points in zip(self.canvases, ends, strict=True):
             area = canvas.geometry()
             visible &= ((points >= (area.left(), area.top())) & (points <= (area.right(), area.bottom()))).all(1)
-        every, lines, deep = np.flatnonzero(visible), np.hstack(ends), match.method.startswith("dsm")
-        painter.setOpacity(0.75 if self.hovered is None else 0.15)
+        every, lines, deep = (
+            np.flatnonzero(visible),
+            np.hstack(ends),
+            match.method.startswith("dsm") and match.truth is None,
+        )
+        painter.setOpacity(0.15 if self.hovered is not None else 0.75 if match.matched else 0.4)
         for most in (MOST_LINES, _MOST_DOTS):  # More lines would hide the photos, so the rest get only their ends.
             drawn = every[:: 1 + len(every) // most]
             for number in drawn[np.argsort(match.strengths[drawn], kind="stable")]:
@@ -124,6 +138,10 @@ class Pair(QWidget):
         verdict = "inlier" if match.kept[number] else "outlier"
         if match.votes is not None:
             verdict = f"strength {strength:.1f}" if strength >= 0 else "erased"
+        if match.truth is not None:
+            verdict += f" · {match.errors(match.truth)[number]:.1f} px off"
+        if match.method == "patches":
+            return [f"similarity {match.scores[number]:.2f}", verdict]
         if match.method.startswith("dsm"):
             return [f"channel {match.words[number]}", verdict]
         return [f"word {match.words[number]} · score {match.scores[number]:.2f}", verdict]
@@ -143,7 +161,7 @@ class Pair(QWidget):
             hovered = nearest if distances[nearest] * self._placing(side).m11() < _NEAR else None
             if hovered != self.hovered:
                 self.hovered = hovered
-                self._glass.update()
+                self.update()
 
     def _toggle(self) -> None:
         self._blinked = not self._blinked
@@ -161,7 +179,8 @@ class Pair(QWidget):
         painter.setPen(theme.colour("line"))
         painter.setBrush(theme.colour("raised"))
         painter.drawRoundedRect(card, 8, 8)
-        reach = 1.3 if match.method.startswith("dsm") else 6  # SIFT describes six times a feature's radius.
+        # SIFT describes six times a feature's radius, and a token knows its patch's surroundings.
+        reach = 1.3 if match.method.startswith("dsm") else 3 if match.method == "patches" else 6
         for side, canvas in enumerate(self.canvases):
             square = QRectF(card.left() + 8 + side * (_PATCH + 8), card.top() + 8, _PATCH, _PATCH)
             zoom = _PATCH / 2 / reach
@@ -177,14 +196,25 @@ class Pair(QWidget):
     def _paint_on(self, side: int, painter: QPainter, place: QTransform) -> None:
         match, first = self.match, self.canvases[0]
         whole = place.mapRect(QRectF(QPointF(), self.canvases[side].full))
+        if self._box and side == 0:
+            tiles.paint_outline(painter, QPolygonF(whole := place.mapRect(box_area(self._box))))
         if match is None:
             return
+        if match.fundamental is not None and (self._mode == "epipolar" or self.hovered is not None):
+            self._paint_epipolar(side, painter, place, match, match.fundamental)
         if self._mode == "lines":
             if self.heat:
                 painter.drawImage(whole, self.heat[side])
+            for number in np.flatnonzero(self.shown) if match.method == "patches" else ():
+                painter.setPen(QPen(theme.colour("mark"), 1))
+                painter.drawRect(
+                    (QTransform(*match.frames[side][number].T.ravel().tolist()) * place).mapRect(QRectF(-1, -1, 2, 2))
+                )
             for number in np.flatnonzero(self.shown)[:150] if match.method.startswith("dsm") else ():
                 painter.setPen(QPen(channel_colour(match.words[number], 200), 1.5))
                 self._paint_ellipse(painter, match.frames[side][number], place)
+        elif self._mode == "epipolar":
+            return
         elif side == 1 and match.homography is not None and not (self._mode == "blink" and self._blinked):
             clip = QPainterPath()
             if self._mode == "chequerboard":
@@ -197,6 +227,29 @@ class Pair(QWidget):
             painter.setOpacity(0.5 if self._mode == "warp" else 1)
             painter.setTransform(QTransform(*match.homography.T.ravel().tolist()) * place, True)
             painter.drawImage(QRectF(QPointF(), first.full), first.image)
+
+    def _paint_epipolar(
+        self, side: int, painter: QPainter, place: QTransform, match: Match, fundamental: Array
+    ) -> None:
+        """Points in both photos, each on the line that its partner allows, in one colour a pair."""
+        here, there = match.frames[side][:, :, 2], match.frames[1 - side][:, :, 2]
+        lines = np.column_stack([there, np.ones(len(there))]) @ (fundamental.T if side else fundamental)
+        lines /= np.linalg.norm(lines[:, :2], axis=1, keepdims=True)
+        chosen = np.flatnonzero(self.shown & (match.epipolar_errors() < match.tolerance))
+        chosen = chosen[np.argsort(match.frames[0][chosen, 1, 2])][:: 1 + len(chosen) // _EPIPOLAR_LINES]
+        painter.save()
+        painter.setClipRect(place.mapRect(QRectF(QPointF(), self.canvases[side].full)))
+        for number in chosen.tolist() if self.hovered is None else [self.hovered]:
+            normal, colour = lines[number, :2], channel_colour(number)
+            foot, along = here[number] - normal * (normal @ here[number] + lines[number, 2]), normal[::-1] * (1, -1)
+            painter.setPen(QPen(colour, 1.5))
+            painter.drawLine(
+                place.map(QLineF(*(foot - sum(match.sizes[side]) * along), *(foot + sum(match.sizes[side]) * along)))
+            )
+            painter.setPen(QPen(QColor("black"), 1.5))
+            painter.setBrush(colour)
+            painter.drawEllipse(place.map(QPointF(*here[number])), 5, 5)
+        painter.restore()
 
 
 def heat_image(values: Array) -> QImage:

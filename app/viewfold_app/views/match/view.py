@@ -9,7 +9,10 @@ from PySide6.QtCore import QMimeData, QRectF
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
 
-from viewfold import Job, MatchTuning
+from viewfold import Example, Job, MatchTuning
+from viewfold.boxes import Box, parse_box
+from viewfold.library import given
+from viewfold.library.brought import OWN
 from viewfold.library.matching.results import MATCH_METHODS, Match
 from viewfold_app import desktop
 from viewfold_app.actions import PhotoActions
@@ -21,7 +24,9 @@ from viewfold_app.widgets import parts
 from viewfold_app.widgets.controls import Choice, Dial
 from viewfold_app.widgets.parts import STRETCH
 
-_NAMES = {"hpm": "HPM", "fsm": "FSM", "dsm": "DSM · ResNet-50", "dsm-vgg": "DSM · VGG16"}
+_NAMES = {"auto": "Best evidence", "hpm": "HPM", "fsm": "FSM", "patches": "DINOv2 patches"}
+_NAMES |= {"dsm": "DSM · ResNet-50", "dsm-vgg": "DSM · VGG16"}
+_NO_SECOND = {"": "Compare with…"}
 
 
 class Panel(QWidget):
@@ -30,6 +35,7 @@ class Panel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.match: Match | None = None
+        self.method = ""  # as it was asked for
         self.pair = Pair(session)
         self.verdict, self.counts = parts.ShortLabel(role="strong"), parts.ShortLabel(role="muted")
         self.setLayout(parts.column(parts.row(self.verdict, self.counts, STRETCH), self.pair, spacing=4))
@@ -43,10 +49,11 @@ class MatchView(View):
     def __init__(self, session: Session, _: PhotoActions) -> None:
         super().__init__(session)
         self.paths: list[Path] = []
+        self.box: Box | None = None  # the part of the first photo that is matched
         self.panels = Panel(session), Panel(session)
         self.methods = (
             Choice("Method", _NAMES, MATCH_METHODS),
-            Choice("A second method", {"": "Compare with…", **_NAMES}),
+            Choice("A second method", _NO_SECOND | _NAMES),
         )
         self.mode = Choice("Overlay", MODES)
         usual = MatchTuning()
@@ -69,7 +76,9 @@ class MatchView(View):
 
         choose = parts.button("Choose photos…", self._choose, icon="image-multiple-outline")
         swap = parts.tool("swap-horizontal", "Swap the photos", lambda: self.restore({"photos": self.paths[::-1]}))
-        bar = parts.bar(parts.Label("Match", "title"), self._names, STRETCH, *self.methods, self.mode, swap, choose)
+        self.bring = parts.tool("import", "Bring your own matches, or the true homography", self._offer_to_bring)
+        title = parts.Label("Match", "title")
+        bar = parts.bar(title, self._names, STRETCH, *self.methods, self.mode, swap, self.bring, choose)
         hint = parts.Label(
             "Each dot is one correspondence's vote. Drag over some to see their lines.", "muted", wrap=True
         )
@@ -93,16 +102,22 @@ class MatchView(View):
         ):
             redrawn.connect(self._draw)
         self.channel.currentIndexChanged.connect(self._show_channel)
+        session.changed.connect(lambda: self._list_methods() if self.isVisible() else None)
 
     def take(self, data: QMimeData) -> bool:
-        """Two files replace the pair, and one replaces the second photo."""
-        if files := desktop.paths_in(data):
+        """Two files replace the pair, and one replaces the second photo. Arrays are matches, or a homography."""
+        if (files := desktop.paths_in(data)) and all(map(desktop.holds_arrays, files)):
+            for file in files:
+                self._bring(file)
+        elif files:
             self.restore({"photos": files[:2] if len(files) > 1 else [*self.paths[:1], *files]})
         return bool(files)
 
     def refresh(self) -> None:
         self._pages.setCurrentIndex(len(self.paths) == 2)
         self._names.setText("  and  ".join(path.name for path in self.paths))
+        self.bring.setEnabled(len(self.paths) == 2)
+        self._list_methods()
         if len(self.paths) < 2:
             title = "Now a second photo" if self.paths else "Match two photos"
             detail = "Drop them here, select two anywhere and press M, or press M on a search result."
@@ -110,15 +125,6 @@ class MatchView(View):
             return
         values = {name: dial.value for name, dial in self.dials.items()}
         tuning = MatchTuning(values["ratio"], round(values["levels"]), values["decay"], values["tolerance"])
-        chosen = {method.value for method in self.methods}
-        for name, methods in (
-            ("ratio", {"hpm", "fsm"}),
-            ("tolerance", {"hpm", "fsm"}),
-            ("levels", {"hpm"}),
-            ("decay", {"hpm"}),
-        ):
-            self.dials[name].setVisible(bool(chosen & methods))
-        self._caption.setText(f"{MATCH_METHODS[self.methods[0].value]} Hover for the patches; Shift+drag a region.")
         for panel, method in zip(self.panels, self.methods, strict=True):
             panel.setVisible(bool(method.value))
             self._ask(panel, method.value, tuning)
@@ -128,6 +134,7 @@ class MatchView(View):
         first = self.panels[0].pair.canvases
         return {
             "photos": list(map(str, self.paths)),
+            "box": self.box,
             "methods": [method.value for method in self.methods],
             "mode": self.mode.value,
             "dials": {name: dial.value for name, dial in self._every_dial().items()},
@@ -137,10 +144,14 @@ class MatchView(View):
         }
 
     def restore(self, state: State) -> None:
-        self.paths = list(map(Path, state.get("photos", self.paths)))
+        if "photos" in state:
+            before, self.paths = set(self.paths), list(map(Path, state["photos"]))
+            self.box = parse_box(state["box"]) if state.get("box") else None
+            for choice in self.methods if set(self.paths) != before else ():  # Own matches are of one pair.
+                choice.set(None if choice.value.startswith(OWN) else choice.value)
         for panel in self.panels:
             panel.match = None
-            panel.pair.show_photos(self.paths)
+            panel.pair.show_photos(self.paths, self.box)
         for choice, value in zip(
             (self.mode, *self.methods), (state.get("mode", self.mode.value), *state.get("methods", ())), strict=False
         ):
@@ -168,10 +179,38 @@ class MatchView(View):
     def _choose(self) -> None:
         self.take(desktop.file_list(desktop.choose_photos(self)))
 
+    def _list_methods(self) -> None:
+        def show(methods: dict[str, str]) -> None:
+            for choice, first in zip(self.methods, ({}, _NO_SECOND), strict=True):
+                choice.offer(first | {method: _title(method) for method in methods}, methods)
+
+        if len(paths := self.paths) == 2:
+            self.session.jobs.run(self.methods, lambda _: self.session.library.match_methods(*paths), show, str)
+
+    def _offer_to_bring(self) -> None:
+        if file := desktop.choose_arrays(self, "Matches, keypoints with descriptors, or a 3 by 3 homography"):
+            self._bring(file)
+
+    def _bring(self, file: Path) -> None:
+        def keep(_: Job) -> str | None:
+            if given.is_homography(file):
+                library.add_homography(paths[0], paths[1], file)
+                return None
+            return library.add_matches(desktop.own_name(file), paths[0], paths[1], file)
+
+        def show(method: str | None) -> None:
+            self.restore({"methods": [self.methods[0].value, method]} if method else {})
+
+        library, paths = self.session.library, self.paths
+        if len(paths) == 2:
+            self.session.jobs.edit(keep, show)
+        else:
+            self.session.said.emit("Choose the two photos first")
+
     def _ask(self, panel: Panel, method: str, tuning: MatchTuning) -> None:
-        (a, b), library = self.paths, self.session.library
-        if not panel.match or panel.match.method != method:
-            panel.match = None
+        a, b, library = Example(self.paths[0], self.box), self.paths[1], self.session.library
+        if not panel.match or panel.method != method:
+            panel.match, panel.method = None, method
             panel.say("Matching…")
         if method:
             work = lambda job: library.match(a, b, method=method, tuning=tuning, job=job)  # noqa: E731
@@ -189,6 +228,8 @@ class MatchView(View):
                 self.channel.addItem(f"Channel {channel} ({inliers})", str(channel))
             self.channel.setCurrentIndex(0)
             self.channel.blockSignals(False)
+        if panel is self.panels[0] and match.homography is None and match.fundamental is not None:
+            self.mode.set("epipolar")
         panel.pair.heat = None
         self._draw()
 
@@ -198,7 +239,8 @@ class MatchView(View):
     def _show_channel(self) -> None:
         if not (panel := self._deep_panel()) or not panel.match:
             return
-        (a, b), library, method, channel = self.paths, self.session.library, panel.match.method, self.channel.value
+        a, b = Example(self.paths[0], self.box), self.paths[1]
+        library, method, channel = self.session.library, panel.match.method, self.channel.value
 
         def load(job: Job) -> tuple[QImage, QImage] | None:
             if not channel:
@@ -214,9 +256,24 @@ class MatchView(View):
 
         self.session.jobs.run(self.channel, load, done)
 
+    def _explain(self, methods: list[str]) -> None:
+        """Only the dials that bear on the `methods` are offered."""
+        for name, dial in self.dials.items():
+            endings = ("hpm",) if name in ("levels", "decay") else ("hpm", "fsm")
+            dial.setVisible(any(method.endswith(endings) for method in methods))
+        what = MATCH_METHODS.get(methods[0].rpartition("+")[2], "Your own matches, all kept.")
+        if (match := self.panels[0].match) and match.truth is not None:
+            what = "Green lines agree with the true homography, and magenta ones do not."
+        if match and self.mode.value == "epipolar":
+            flat = "There is no epipolar geometry to show: one plane explains the matches, or there are too few."
+            what = flat if match.fundamental is None else "Each point lies on the line that its partner allows it."
+        self._caption.setText(f"{what} Hover for the patches; Shift+drag a region.")
+
     def _draw(self) -> None:
         voting = next((panel for panel in self.panels if panel.match and panel.match.votes is not None), None)
-        self._votes.setVisible(self.methods[0].value == "hpm" and not self.methods[1].value)
+        used = [panel.match.method if panel.match else panel.method.replace("auto", "hpm") for panel in self.panels]
+        self._explain(used)
+        self._votes.setVisible(used[0].endswith("hpm") and not self.methods[1].value)
         self.least.setVisible(bool(voting))
         self.channel.setVisible(bool(self._deep_panel()))
         levels = round(self.dials["levels"].value)
@@ -240,13 +297,13 @@ class MatchView(View):
             panel.say(*_summary(match, int(shown.sum())))
 
 
+def _title(method: str) -> str:
+    name, _, sieve = method.partition("+")
+    return _NAMES.get(method) or " · ".join(filter(None, [name, _NAMES.get(sieve)]))
+
+
 def _summary(match: Match, shown: int) -> tuple[str, str]:
-    kept = int(match.kept.sum())
-    verdict = f"no match, as {match.rejection_reason}" if match.rejection_reason else f"{kept:,} matches"
-    notes = [
-        f"{len(match.kept):,} tentative",
-        f"{1000 * match.seconds:.2g} ms" if match.seconds < 0.1 else f"{match.seconds:.1f} s",
-    ]
-    notes += [f"{shown:,} chosen"] * (shown != kept) + ["lines for a sample"] * (shown >= MOST_LINES)
-    notes += ["from a synthesised view"] * match.synthesised
-    return f"{_NAMES[match.method]}: {verdict}", " · ".join(notes)
+    notes = [*match.notes, f"{len(match.kept):,} tentative"]
+    notes += [f"{1000 * match.seconds:.2g} ms" if match.seconds < 0.1 else f"{match.seconds:.1f} s"]
+    notes += [f"{shown:,} chosen"] * (shown != match.kept.sum()) + ["lines for a sample"] * (shown >= MOST_LINES)
+    return f"{_title(match.method)}: {match.verdict}", " · ".join(notes)

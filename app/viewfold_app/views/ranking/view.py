@@ -4,20 +4,21 @@ import functools
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
+from PySide6.QtWidgets import QButtonGroup, QInputDialog, QMenu, QStackedWidget, QWidget
 
 from viewfold import Example, GraphTuning, Job, Photo, Query
 from viewfold.boxes import Box
 from viewfold.library.explanations.results import Atlas, Why
-from viewfold.library.search.methods import METHODS
+from viewfold.library.search.methods import METHODS, added
 from viewfold.library.search.queries import MOST_EXAMPLES, Results
 from viewfold.tuning import MOST_NEIGHBOURS
 from viewfold_app import desktop
 from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
 from viewfold_app.views.base import State, Table, View
+from viewfold_app.views.ranking.benchmark import BenchmarkPage
 from viewfold_app.views.ranking.neighbourhood import Neighbourhood
 from viewfold_app.views.ranking.why import WhyPanel
 from viewfold_app.widgets import parts
@@ -32,6 +33,7 @@ _CAPTIONS = {
     "Compare": "A row for each method. Blue lines rose from the row above, orange ones fell, and ✓ is verified.",
     "Diffusion": "The query's neighbours and their edges. Score flows from the seeds; halos show who holds it.",
     "Atlas": "Similar photos lie together, and yellow marks the results. Scroll to zoom; Shift+drag to select.",
+    "Benchmark": "Each query's AP, first where the methods differ most. Click a result to match it with its query.",
 }
 
 
@@ -56,6 +58,9 @@ class RankingView(View):
         self.methods = [Choice("Method", {"": "—", **{name: name for name in METHODS}}, METHODS) for _ in range(3)]
         for choice, method in zip(self.methods, ("siglip", "auto"), strict=False):
             choice.set(method)
+        self._explained = "auto"
+        self.benchmark = BenchmarkPage(session, lambda methods: self.restore({"methods": [*methods[-3:], "", ""]}))
+        self.bring = parts.tool("import", "Bring your own vectors, or a model", self._offer_to_bring)
         self.dials = {
             "alpha": Dial("α", "How far diffusion spreads", 0, 0.99, 0.01, usual.alpha),
             "neighbours": Dial("k", "Neighbours in the graph", 1, MOST_NEIGHBOURS, 1, usual.neighbours),
@@ -72,6 +77,7 @@ class RankingView(View):
             "Compare": self.rankings,
             "Diffusion": self.neighbourhood,
             "Atlas": self.atlas,
+            "Benchmark": self.benchmark,
         }
         self._pages = QStackedWidget()
         for widget in (self._notice, *self._drawings.values()):
@@ -81,9 +87,12 @@ class RankingView(View):
             STRETCH,
             parts.row(*self.tabs.values(), spacing=4),
             STRETCH,
-            Filters(session),
+            filters := Filters(session),
         )
-        controls = parts.row(*self.methods, self.lasso, STRETCH, *self.dials.values())
+        self._filters = filters
+        controls = parts.row(
+            *self.methods, self.bring, self.lasso, STRETCH, *self.dials.values(), *self.benchmark.controls
+        )
         body = parts.row(parts.column(controls, self._pages, self._caption, margin=14), self.panel, spacing=0)
         self.setLayout(parts.column(bar, body, spacing=0))
         self.addActions(actions.shortcuts)
@@ -92,14 +101,19 @@ class RankingView(View):
             asked.connect(self.invalidate)
         self._pickers = self.rankings, self.neighbourhood.drawing, self.atlas, self.panel.chain
         for picker in self._pickers:
-            picker.picked.connect(self._pick)
+            picker.picked.connect(functools.partial(self._pick, picker is self.rankings))
+        self.benchmark.rankings.picked.connect(self._match_with_query)
+        session.changed.connect(self._list_methods)
+        self._list_methods()
         self.atlas.lassoed.connect(self._select)
         self.panel.canvas.box_drawn.connect(self._box_drawn)
         session.query_changed.connect(lambda: self._ask(session.query))
         session.scope_changed.connect(self._forget)
 
     def take(self, data: QMimeData) -> bool:
-        if files := desktop.paths_in(data):
+        if (files := desktop.paths_in(data)) and desktop.holds_arrays(files[0]):
+            self._add_vectors(files[0])
+        elif files:
             self._ask(Query(tuple(map(Example, files[:MOST_EXAMPLES]))))
         return bool(files)
 
@@ -109,15 +123,23 @@ class RankingView(View):
         self.tabs[page].setChecked(True)
         self._caption.setText(_CAPTIONS[page])
         self.lasso.setVisible(page == "Atlas")
-        self.panel.setVisible(query is not None)
-        for choice in self.methods:
-            choice.setVisible(page == "Compare")
+        self.panel.setVisible(query is not None and page != "Benchmark")
+        self._filters.setEnabled(page != "Benchmark")
+        for control in (*self.methods, self.bring):
+            control.setVisible(page in ("Compare", "Benchmark"))
+        for each in self.benchmark.controls:
+            each.setVisible(page == "Benchmark" and each is self.benchmark.add)
         for name, dial in self.dials.items():
             dial.setVisible(
-                page != "Atlas" and (name != "rank" or any(m.value in ("fsr", "hybrid") for m in self.methods))
+                page in ("Compare", "Diffusion")
+                and (name != "rank" or any(m.value in ("fsr", "hybrid") for m in self.methods))
             )
         self._pages.setCurrentWidget(self._drawings[page])
         session.jobs.cancel(self)
+        if page == "Benchmark":
+            self.benchmark.load([choice.value for choice in self.methods if choice.value])
+            return
+        session.jobs.cancel(self.benchmark)
         if page == "Atlas":
             if not self.atlas.atlas.photos:
                 self._say("Laying out the library…")
@@ -144,6 +166,8 @@ class RankingView(View):
             "dials": {name: dial.value for name, dial in self.dials.items()},
             "step": self.neighbourhood.step.value,
             "framing": list(self.atlas.framing),
+            "explained": self._explained,
+            "benchmark": self.benchmark.state(),
         }
 
     def restore(self, state: State) -> None:
@@ -151,6 +175,9 @@ class RankingView(View):
             self.query = Query.from_json(state["query"])
             self.chosen = Path(state["chosen"]) if state.get("chosen") else None
             self._forget()
+        self._explained = state.get("explained", "auto" if "query" in state else self._explained)
+        if "benchmark" in state:
+            self.benchmark.restore(state["benchmark"])
         self.page = state["page"] if state.get("page") in _CAPTIONS else self.page
         for choice, method in zip(self.methods, state.get("methods", ()), strict=False):
             choice.set(method)
@@ -164,6 +191,8 @@ class RankingView(View):
         return self._pages
 
     def table(self) -> Table:
+        if self.page == "Benchmark":
+            return self.benchmark.table()
         if self.page == "Atlas":
             placed = zip(self.atlas.atlas.photos, self.atlas.atlas.positions.tolist(), strict=True)
             return [("path", "x", "y"), *((photo.location, *point) for photo, point in placed)]
@@ -225,7 +254,7 @@ class RankingView(View):
             results = library.search(
                 query, top=_DEPTH, scope=scope, method=method, tuning=tuning, repair=False, job=job
             )
-            return f"{method} · {METHODS[method]}", results
+            return f"{method} · {METHODS.get(method) or added(method)}", results
 
         def show(line: int, row: tuple[str, Results | None]) -> None:
             rows[line] = row
@@ -250,8 +279,46 @@ class RankingView(View):
         self.setFocus()
         self.update()
 
-    def _pick(self, photo: Photo) -> None:
+    def _list_methods(self) -> None:
+        methods = self.session.overview.methods if self.session.overview else METHODS
+        for choice in self.methods:
+            choice.offer({"": "—"} | {name: name for name in methods}, methods)
+
+    def _offer_to_bring(self) -> None:
+        def vectors() -> None:
+            if file := desktop.choose_arrays(self, "An .npz file of paths and vectors"):
+                self._add_vectors(file)
+
+        def model() -> None:
+            name, accepted = QInputDialog.getText(self, "A vision model", "Its name on Hugging Face, or its folder")
+            if accepted and name.strip():
+                self._use(f"hf:{name.strip().removeprefix('hf:')}")
+
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Vectors from a file…", vectors)
+        menu.addAction("A model from Hugging Face or a folder…", model)
+        menu.popup(self.bring.mapToGlobal(self.bring.rect().bottomLeft()))
+
+    def _add_vectors(self, file: Path) -> None:
+        self.session.jobs.edit(
+            lambda job: self.session.library.add_vectors(desktop.own_name(file), file, job), self._use
+        )
+
+    def _use(self, method: str) -> None:
+        others = [choice.value for choice in self.methods if choice.value not in ("", method)][:2]
+        self.restore(
+            {"methods": [*others, method, "", ""], "page": self.page if self.page == "Benchmark" else "Compare"}
+        )
+
+    def _match_with_query(self, photo: Photo) -> None:
+        canvas = self.benchmark.canvas
+        self.session.view_wanted.emit("Match", {"photos": [canvas.path, photo.path], "box": canvas.box})
+
+    def _pick(self, in_a_row: bool, photo: Photo) -> None:
         self.chosen = photo.path
+        used = [choice.value for choice in self.methods if choice.value]
+        self._explained = used[self.rankings.picked_row] if in_a_row and used else "auto"
         self._select([photo])
         self._explain()
 
@@ -266,11 +333,12 @@ class RankingView(View):
             picker.chosen = str(path) if path else None
         session.jobs.cancel(self.panel)
         if query and path:
-            scope = session.scope
+            shown = self.page == "Compare" and any(choice.value == self._explained for choice in self.methods)
+            scope, method = session.scope, self._explained if shown else "auto"
 
             def ask(job: Job) -> tuple[Photo, Why]:
                 return session.library.photo(path), session.library.why(
-                    query, path, scope=scope, tuning=tuning, job=job
+                    query, path, method=method, scope=scope, tuning=tuning, job=job
                 )
 
             session.jobs.run(

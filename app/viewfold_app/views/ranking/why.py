@@ -48,7 +48,7 @@ class WhyPanel(QFrame):
     def say(self, heading: str, verdict: str) -> None:
         self.why, self.chain.photos = None, []
         self.heading.setText(heading)
-        self.verdict.setText(verdict or "Click any photo to see what each signal of the default ranking says of it.")
+        self.verdict.setText(verdict or "Click any photo to see where its row's method and each signal put it.")
         self._chain_title.setText("")
         parts.clear(self.signals)
         self.chain.update()
@@ -57,11 +57,15 @@ class WhyPanel(QFrame):
         self.say(f"#{why.rank:,}  {photo.name}" if why.rank else photo.name, why.verdict)
         self.why, self.chain.photos = why, list(why.chain or [photo])
         self._chain_title.setText(
-            "Reached through" if len(why.chain) > 1 else "A seed itself" if why.chain else "No diffusion reaches it"
+            "Reached through"
+            if len(why.chain) > 1
+            else "A seed itself"
+            if why.chain
+            else "No diffusion reaches it" * (why.method == "auto")
         )
         rows = [
             (
-                _TITLES.get(s.name, s.name.capitalize()),
+                _TITLES.get(s.name, s.name if s is why.signals[0] and why.method != "auto" else s.name.capitalize()),
                 f"{s.rank:,}" if s.rank else "–",
                 f"{s.added:+.2f}" if s.added else "–",
             )

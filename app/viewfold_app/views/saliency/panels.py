@@ -1,4 +1,4 @@
-"""The four pages of the Saliency view."""
+"""Four of the pages of the Saliency view."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -20,11 +20,12 @@ from viewfold_app.session import Session
 from viewfold_app.widgets import parts
 from viewfold_app.widgets.canvas import Canvas, from_array, share_framing
 from viewfold_app.widgets.cards import Cards, Deck
-from viewfold_app.widgets.controls import Choice, ClassPicker, Dial
+from viewfold_app.widgets.controls import Choice, ClassifierButton, ClassPicker, Dial
 from viewfold_app.widgets.heat import HeatPane, HeatStyle
 from viewfold_app.widgets.wall import Card
 
 T = TypeVar("T")
+CLASS_TITLES = {name: text.partition(":")[0] for name, text in CLASS_METHODS.items()}
 
 
 class Panel(QWidget):
@@ -50,6 +51,16 @@ class Panel(QWidget):
         pane.canvas.show_photo(photo)
         pane.say("Working…")
         self.session.jobs.run(pane, work, done, pane.say)
+
+    def offer_own(self, usual: dict[str, str], *choices: Choice) -> None:
+        """List the maps that were added for the photo after the `usual` options."""
+
+        def show(names: list[str]) -> None:
+            for choice in choices:
+                choice.offer(usual | {name: name for name in names})
+
+        photo = self.photos[0]
+        self.session.jobs.run(choices, lambda _: self.library.own_maps(photo), show, str)
 
     def patches(self, height: int) -> Cards[Sighting]:
         cards = Cards[Sighting](self.session, height)
@@ -130,22 +141,26 @@ class ClassPanel(Panel):
     def __init__(self, session: Session, actions: PhotoActions, style: HeatStyle) -> None:
         super().__init__(session, actions, style, "")
         self.png: bytes | None = None
-        self.method = Choice("Method", {name: text.partition(":")[0] for name, text in CLASS_METHODS.items()})
+        self.method = Choice("Method", CLASS_TITLES)
         self.label, self.cut = ClassPicker(session, "The likeliest class"), Canvas(session)
-        self.controls = {"method": self.method, "class": self.label}
+        self.classifier = ClassifierButton(self.label)
+        self.controls = {"method": self.method, "classifier": self.classifier, "class": self.label}
+        self.classifier.chosen.connect(self.reload)
         self.method.currentIndexChanged.connect(self.reload)
         self.label.chosen.connect(self.reload)
         self._likeliest = parts.row(spacing=6)
         self.save = parts.button("Save the cut-out…", self._save, icon="content-cut")
         cut = parts.frame(parts.column(parts.Label("GrabCut, seeded by the map", "strong"), self.cut, spacing=6))
         cut.setSizePolicy(self.panes[0].sizePolicy())
-        tools = parts.row(self.method, self.label, parts.STRETCH, self.save)
+        tools = parts.row(self.method, self.label, self.classifier, parts.STRETCH, self.save)
         below = parts.row(self._likeliest, parts.STRETCH)
         self.setLayout(parts.column(tools, self.caption, parts.row(self.panes[0], cut, spacing=14), below, margin=14))
 
     def load(self) -> None:
         photo, label, method = self.photos[0], self.label.value or None, self.method.value
-        self.caption.setText(CLASS_METHODS[method])
+        classifier = self.classifier.value
+        self.caption.setText(CLASS_METHODS.get(method, "Your own map."))
+        self.offer_own(CLASS_TITLES, self.method)
         self.session.jobs.cancel(self.cut)
         self._cut(None, QImage())
 
@@ -154,7 +169,7 @@ class ClassPanel(Panel):
 
         def done(found: Saliency) -> None:
             self.panes[0].show_map(found.map)
-            self.panes[0].title.setText(found.label or "")
+            self.panes[0].title.setText(found.label or found.method)
             parts.clear(self._likeliest)
             for name, odds in found.classes:
                 chip = parts.button(
@@ -166,7 +181,9 @@ class ClassPanel(Panel):
         self.fill(
             self.panes[0],
             photo,
-            lambda job: self.library.saliency(photo, "class", label=label, method=method, job=job),
+            lambda job: self.library.saliency(
+                photo, "class", label=label, method=method, classifier=classifier, job=job
+            ),
             done,
         )
 

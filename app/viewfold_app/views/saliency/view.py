@@ -1,6 +1,7 @@
 """Saliency: what a network finds in a photo, and why."""
 
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -9,6 +10,7 @@ from viewfold_app import desktop
 from viewfold_app.actions import PhotoActions
 from viewfold_app.session import Session
 from viewfold_app.views.base import State, Table, View
+from viewfold_app.views.saliency.comparison import ComparisonPanel
 from viewfold_app.views.saliency.panels import ChannelsPanel, ClassPanel, ObjectsPanel, PairPanel, Panel
 from viewfold_app.widgets import parts
 from viewfold_app.widgets.controls import Choice
@@ -20,14 +22,21 @@ class SaliencyView(View):
         super().__init__(session)
         self.photos: list[Path] = []
         self.heat, self.notice, self._pages = HeatStyle(), parts.Notice(), QStackedWidget()
-        kinds = {"objects": ObjectsPanel, "class": ClassPanel, "pair": PairPanel, "channels": ChannelsPanel}
+        kinds: dict[str, Any] = {
+            "objects": ObjectsPanel,
+            "class": ClassPanel,
+            "pair": PairPanel,
+            "channels": ChannelsPanel,
+        }
+        kinds["compare"] = ComparisonPanel
         self.panels: dict[str, Panel] = {name: kind(session, actions, self.heat) for name, kind in kinds.items()}
         for page in (self.notice, *self.panels.values()):
             self._pages.addWidget(page)
         self.mode = Choice("What to show", {name: name.title() for name in kinds})
         self.mode.currentIndexChanged.connect(self.invalidate)
         choose = parts.tool("image-search-outline", "Choose a photo, or two", self._choose)
-        bar = parts.bar(parts.Label("Saliency", "title"), self.mode, choose, parts.STRETCH, self.heat)
+        self.bring = parts.tool("import", "Bring your own map of this photo", self._offer_to_bring)
+        bar = parts.bar(parts.Label("Saliency", "title"), self.mode, choose, self.bring, parts.STRETCH, self.heat)
         self.setLayout(parts.column(bar, self._pages, spacing=0))
         detail = "Drop a photo here, or right-click one anywhere and choose Show saliency."
         self.notice.say("fire", "What does a network see?", detail, "Choose a photo…", self._choose)
@@ -44,7 +53,9 @@ class SaliencyView(View):
             self.panel.load()
 
     def take(self, data: QMimeData) -> bool:
-        if files := desktop.paths_in(data):
+        if (files := desktop.paths_in(data)) and desktop.holds_arrays(files[0]):
+            self._bring(files[0])
+        elif files:
             self._show(files)
         return bool(files)
 
@@ -77,6 +88,21 @@ class SaliencyView(View):
     def _choose(self) -> None:
         if files := desktop.choose_photos(self):
             self._show(files)
+
+    def _offer_to_bring(self) -> None:
+        if file := desktop.choose_arrays(self, "A map over the whole photo"):
+            self._bring(file)
+
+    def _bring(self, file: Path) -> None:
+        def show(name: str) -> None:
+            self.restore({"photos": photos, "mode": "compare", "controls": {"second": name}})
+
+        if photos := self.photos:
+            self.session.jobs.edit(
+                lambda _: self.session.library.add_saliency(desktop.own_name(file), photos[0], file), show
+            )
+        else:
+            self.session.said.emit("Choose the photo first")
 
     def _show(self, files: list[Path]) -> None:
         """In a pair, one new photo replaces the second."""

@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-import sys
 
 from PySide6.QtGui import QScreen
 
 from viewfold import Job, Library, Tour, ViewfoldError
+from viewfold_app.notebook import PROGRAM
 from viewfold_app.views.talks.stage import SIZE
 
 SCREEN = "VIEWFOLD_STAGE_SCREEN"  # set for that process: the screen's name
@@ -19,10 +19,9 @@ def scale_for(screen: QScreen) -> float:
 
 def launch(library: Library, tour: Tour, number: int, screen: str, scale: float, job: Job) -> None:
     """Returns when the talk is over, or ends it when `job` is cancelled."""
-    program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "viewfold_app"]
     options = ["--library", str(library.folder), "--slide", str(number + 1), "--", tour.name]
     environment = os.environ | {SCREEN: screen, "QT_SCALE_FACTOR": str(scale)}
-    with subprocess.Popen([*program, "tour", "present", *options], env=environment) as process:
+    with subprocess.Popen([*PROGRAM, "tour", "present", *options], env=environment) as process:
         while process.poll() is None:
             if job.cancelled.wait(0.1):
                 process.terminate()

@@ -1,6 +1,7 @@
 """Attacks and magnification, as the caller sees them. Finished runs are kept in the library's folder."""
 
 import contextlib
+import functools
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from viewfold.errors import ViewfoldError
 from viewfold.hashing import hash_bytes, hash_file
 from viewfold.library import saving
-from viewfold.library.attacks.results import SECOND_CLASSIFIER, Attack, Glimpse, Run
-from viewfold.library.classifiers import Lab, class_number
+from viewfold.library.attacks.results import SECOND_CLASSIFIER, Attack, Glimpse, Run, Runs
+from viewfold.library.brought import own_name
+from viewfold.library.classifiers import Lab, ask, class_number
 from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import naming
 from viewfold.library.paths import Photos, each
@@ -22,8 +24,9 @@ from viewfold.workers.remote import Remote
 if TYPE_CHECKING:
     from viewfold.arrays import Array
     from viewfold.library.attacks import worker
+    from viewfold.networks import lab
 else:
-    worker = Remote("viewfold.library.attacks.worker")
+    lab, worker = Remote("viewfold.networks.lab"), Remote("viewfold.library.attacks.worker")
 
 T = TypeVar("T")
 _MOST_RUNS = 500
@@ -31,7 +34,18 @@ _SOURCE_PIXELS, _MOST_TO_MAGNIFY = 400_000, 2_000_000
 
 
 class Attacks(Group):
-    def attack(self, images: Photos, attack: Attack = Attack(), job: Job | None = None) -> list[Run]:
+    def add_classifier(self, name: str, module: Any, labels: Sequence[str] | None = None, side: int = 224) -> str:
+        """Make a torch module into a classifier for attacks and class saliency, and return its name.
+
+        It takes pixels (n, 3, side, side) in [0, 1] and gives logits. Each call runs a copy of it as it then is, in the
+        caller's process. Other processes can show its finished attacks.
+        """
+        build = functools.partial(lab.OwnLab, self._context.settings, name := own_name(name), module, labels, side)
+        build()
+        self._context.classifiers[name] = build
+        return name
+
+    def attack(self, images: Photos, attack: Attack = Attack(), job: Job | None = None) -> Runs:
         """Try to fool a classifier with each image, squeezed to its input size. A run that is kept comes back at once.
 
         Each step's `Glimpse` comes as the `preview` of the job's progress.
@@ -42,18 +56,22 @@ class Attacks(Group):
                 folders.append(
                     self._context.folder / "attacks" / f"{abs(hash_bytes(repr((hash_file(path), attack)).encode())):x}"
                 )
+        for folder in (
+            folders if attack.classifier in self._context.classifiers else ()
+        ):  # Its weights may have changed.
+            shutil.rmtree(folder, ignore_errors=True)
         missing = list({folder: path for folder, path in zip(folders, paths, strict=True) if not _read(folder)}.items())
         if missing:
             classes = [
                 None if c is None else class_number(self._context, c, attack.classifier, job)
                 for c in (attack.target, attack.truth)
             ]
-            size = self._context.in_lab(Lab.batch_size, job=job)
+            size = ask(self._context, attack.classifier, Lab.batch_size, job=job)
             for start in range(0, len(missing), size):
                 self._attack(
                     dict(missing[start : start + size]), attack, classes, f"{start + 1} of {len(missing)}", job
                 )
-        runs = [replace(cast(Run, _read(folder)), image=path) for folder, path in zip(folders, paths, strict=True)]
+        runs = Runs(replace(cast(Run, _read(folder)), image=path) for folder, path in zip(folders, paths, strict=True))
         for old in self.attack_runs()[max(_MOST_RUNS, len(runs)) :]:
             if old.original.parent not in folders:
                 self.forget_attack(old)
@@ -72,7 +90,15 @@ class Attacks(Group):
         found = self._kept(
             run,
             "survival",
-            lambda: self._context.in_lab(Lab.verdicts, run.attack.classifier, _files(run), True, job=job or Job()),
+            lambda: ask(
+                self._context,
+                run.attack.classifier,
+                Lab.verdicts,
+                run.attack.classifier,
+                _files(run),
+                True,
+                job=job or Job(),
+            ),
         )
         return {
             change: after == run.after[0][0] if run.attack.target else after != before
@@ -84,7 +110,7 @@ class Attacks(Group):
         before, after = self._kept(
             run,
             classifier,
-            lambda: self._context.in_lab(Lab.verdicts, classifier, _files(run), False, job=job or Job()),
+            lambda: ask(self._context, classifier, Lab.verdicts, classifier, _files(run), False, job=job or Job()),
         )[""]
         return before, after
 
@@ -95,7 +121,14 @@ class Attacks(Group):
         def maps() -> list[Any]:
             return [
                 each.tolist()
-                for each in self._context.in_lab(Lab.attention, run.attack.classifier, _files(run), job=job or Job())
+                for each in ask(
+                    self._context,
+                    run.attack.classifier,
+                    Lab.attention,
+                    run.attack.classifier,
+                    _files(run),
+                    job=job or Job(),
+                )
             ]
 
         return [np.array(each, np.float32) for each in self._kept(run, "attention", maps)]
@@ -121,7 +154,15 @@ class Attacks(Group):
         pictures = [self._context.decoders.picture(path, _SOURCE_PIXELS, job) for path in batch.values()]
         given = [(picture.rgb, picture.width, picture.height) for picture in pictures]
         options = attack.method, *classes, attack.epsilon, attack.steps, attack.margin
-        found = self._context.in_lab(Lab.attack, attack.classifier, given, options, job=Job(report, job.cancelled))
+        found = ask(
+            self._context,
+            attack.classifier,
+            Lab.attack,
+            attack.classifier,
+            given,
+            options,
+            job=Job(report, job.cancelled),
+        )
         for (folder, path), outcome in zip(batch.items(), found, strict=True):
             with naming(folder, "write to"):
                 folder.parent.mkdir(0o700, exist_ok=True)
@@ -129,7 +170,10 @@ class Attacks(Group):
             for name, data in zip(("original.png", "adversarial.png"), outcome.pop("files"), strict=True):
                 saving.keep(folder / name, data)
             saving.keep(
-                folder / "run.json", json.dumps(outcome | {"image": str(path), "attack": vars(attack)}).encode()
+                folder / "run.json",
+                json.dumps(
+                    outcome | {"image": str(saving.lasting(self._context, path)), "attack": vars(attack)}
+                ).encode(),
             )
 
     def _kept(self, run: Run, name: str, work: Callable[[], T]) -> T:

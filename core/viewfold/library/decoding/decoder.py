@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from viewfold.boxes import Box
 from viewfold.hashing import hash_file, turned
-from viewfold.library.decoding.decoders import Detailed, Picture
+from viewfold.library.decoding.decoders import Detailed, Grey, Picture
 from viewfold.library.extractors import registry
 from viewfold.library.storage import load_extensions
 from viewfold.photos import colour, decode, limits, placeholders
@@ -60,6 +62,12 @@ def picture(path: Path, turn: int, pixels: int) -> Picture:
     decoded = decode.decode(path, pixels, None, turn)
     image = decode.resize(decoded.image, 2 * pixels)
     return Picture(image.tobytes(), image.width, image.height, decoded.width, decoded.height)
+
+
+def grey(path: Path, turn: int, pixels: int, box: Box | None) -> Grey:
+    decoded = decode.decode(path, pixels, box, turn)
+    image = decode.resize(decoded.image.convert("L"), pixels, enlarge=2 if box else 1)
+    return Grey(np.asarray(image), decoded.box, (decoded.width, decoded.height))
 
 
 def original(path: Path, turn: int, pixels: int, assumed: bytes | None) -> Detailed:

@@ -54,6 +54,15 @@ class Detailed:
     profile: bytes | None
 
 
+@dataclass(frozen=True, eq=False)
+class Grey:
+    """The `pixels` (height, width) in the `box` of a photo whose full size is `size`."""
+
+    pixels: "Array"
+    box: Box
+    size: tuple[int, int]
+
+
 class Decoders:
     """Up to `count` processes, started as they are needed.
 
@@ -96,6 +105,10 @@ class Decoders:
     def picture(self, path: PathLike, pixels: int, job: Job | None = None) -> Picture:
         with naming(path):
             return self._call(job, decoder.picture, path, None, min(pixels, MOST_PICTURE_PIXELS))
+
+    def grey(self, path: PathLike, pixels: int, box: Box | None = None) -> Grey:
+        with naming(path):
+            return self._call(None, decoder.grey, path, None, pixels, box)
 
     def original(self, path: PathLike, pixels: int, assumed: bytes | None = None) -> Detailed:
         """A file without a colour profile is read as if it had the one `assumed`."""

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from viewfold.errors import ViewfoldError
+from viewfold.library.brought import OWN
 from viewfold.library.context import Context
+from viewfold.library.evaluation import runs
 from viewfold.library.evaluation.benchmarks import read_benchmark
 from viewfold.library.evaluation.results import RECALLS, Evaluation
 from viewfold.library.extractors.registry import kinds_of
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from viewfold.library.search import worker
 else:
     worker = Remote("viewfold.library.search.worker")
+
+_KEPT_DEPTH = 30
 
 
 def run(
@@ -50,11 +54,16 @@ def run(
     for path in photos.keys() - left_out:
         files[photos[path].content_hash].append(numbers[path])
     scope = Scope(without=frozenset(photos[path].id for path in left_out if photos[path].content_hash not in files))
-    found = []
+    found, examples = [], [question.example for question in benchmark.questions]
+    truth = [{setup: list(map(sorted, both)) for setup, both in q.answers.items()} for q in benchmark.questions]
+    runs.begin(context.folder, folder, benchmark.layout, list(photos.values()), examples, truth)
     for method in methods:
         supply(context, method, job)
+        if method.startswith(OWN) and (lacking := len(files.keys() - set(context.storage.encoded(method).contents()))):
+            raise ViewfoldError(f"{method} has no vector for {lacking:,} of the benchmark's {len(files):,} photos")
+        answers = defaultdict[str, dict[int, object]](dict)
         meter, times, outcomes = Meter(job, f"Evaluating {method}", len(benchmark.questions)), [], defaultdict(list)
-        for question in benchmark.questions:
+        for asked, question in enumerate(benchmark.questions):
             started = time.perf_counter()
             options = Options(method, scope, encoded=own_records(context, method, [question.example]))
             order = context.ask(job, worker.order, Query((question.example,)), options)
@@ -62,10 +71,15 @@ def run(
             ranking = np.array([number for content in order.tolist() for number in sorted(files[content])])
             for setup, (right, ignored) in question.answers.items():
                 if positives := [numbers[path] for path in set(right) - set(ignored)]:
-                    ranks = metrics.ranks_of(
-                        ranking, np.array(positives), np.array([numbers[path] for path in ignored])
-                    )
+                    neither = np.array([numbers[path] for path in ignored])
+                    ranks = metrics.ranks_of(ranking, np.array(positives), neither)
                     outcomes[setup].append((ranks, len(positives)))
+                    first = ranking[~np.isin(ranking, neither)][:_KEPT_DEPTH].tolist()
+                    answers[setup][asked] = (
+                        100 * metrics.average_precision(ranks, len(positives)),
+                        (ranks + 1).tolist(),
+                        first,
+                    )
             meter.advance()
         for setup, pairs in outcomes.items():
             curve = np.mean([metrics.precision_by_recall(*pair, np.array(RECALLS)) for pair in pairs], 0)
@@ -79,4 +93,7 @@ def run(
                     seconds_a_query=median(times),
                 )
             )
+        runs.add(
+            context.folder, method, {e.setup: e.mean_average_precision for e in found if e.method == method}, answers
+        )
     return found

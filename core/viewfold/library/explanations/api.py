@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from viewfold.library.context import Group
 from viewfold.library.explanations.results import Atlas, Diffusion, Why
 from viewfold.library.paths import PathLike, absolute, real_scope
+from viewfold.library.search import methods
 from viewfold.library.search.encoding_names import check_encoding
-from viewfold.library.search.queries import Options, Query
+from viewfold.library.search.queries import Asked, Example, Options, as_query
 from viewfold.library.search.supplies import supply
 from viewfold.progress import Job
 from viewfold.store.browse import ON_SHOW, Scope
@@ -23,24 +24,31 @@ else:
 class Explanations(Group):
     def why(
         self,
-        query: Query,
+        query: Asked,
         photo: PathLike,
         *,
+        method: str = methods.DEFAULT,
         scope: Scope = ON_SHOW,
         tuning: GraphTuning = GraphTuning(),
         job: Job | None = None,
     ) -> Why:
-        """Where the default ranking puts any library `photo`, what each signal said, and the stage that dropped it."""
-        options = Options(scope=real_scope(scope), tuning=tuning)
-        found, chain = self._context.ask(job, worker.why, query, options, absolute(photo))
-        return replace(found, chain=self._lookup.in_order(chain, scope))
+        """Where the default ranking puts any library `photo`, what each signal said, and the stage that dropped it.
+
+        With another `method`, that one's rank comes first, and the default's signals follow to compare it with.
+        """
+        query = as_query(query)
+        encoded = supply(self._context, method, job, (*query.examples, *map(Example, query.right)))
+        options = Options(method, real_scope(scope), tuning, encoded=encoded)
+        ask = self._context.ask if method == methods.DEFAULT else self._context.explore
+        found, chain = ask(job, worker.why, query, options, absolute(photo))
+        return replace(found, chain=self._lookup.in_order(chain, scope), method=method)
 
     def diffusion(
-        self, query: Query, *, scope: Scope = ON_SHOW, tuning: GraphTuning = GraphTuning(), job: Job | None = None
+        self, query: Asked, *, scope: Scope = ON_SHOW, tuning: GraphTuning = GraphTuning(), job: Job | None = None
     ) -> Diffusion:
         """The default ranking's diffusion around `query`, step by step."""
         options = Options(scope=real_scope(scope), tuning=tuning)
-        found, contents = self._context.ask(job, worker.diffusion, query, options)
+        found, contents = self._context.ask(job, worker.diffusion, as_query(query), options)
         return replace(found, photos=self._lookup.in_order(contents, scope))
 
     def atlas(self, scope: Scope = ON_SHOW, job: Job | None = None, *, encoding: str | None = None) -> Atlas:

@@ -28,6 +28,7 @@ class Why:
     verdict: str
     signals: tuple[Signal, ...]
     chain: tuple[Photo, ...] = ()
+    method: str = "auto"
 
 
 @dataclass(frozen=True)

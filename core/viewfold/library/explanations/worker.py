@@ -1,6 +1,7 @@
 """What the Ranking view asks: why a photo ranks where it does, and what diffusion did."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,12 @@ from viewfold.graph.knn import find_neighbours
 from viewfold.graph.layout import EPOCHS, lay_out
 from viewfold.library.explanations.results import Diffusion, Signal, Why
 from viewfold.library.extractors import roles
-from viewfold.library.search import default
+from viewfold.library.search import default, methods
 from viewfold.library.search.corpus import Corpus
 from viewfold.library.search.queries import Example, Options, Query
 from viewfold.library.search.request import Request
+from viewfold.library.search.worker import ranked
+from viewfold.logs import passing_over
 from viewfold.matching.verification import FEWEST_INLIERS
 from viewfold.photos import names
 from viewfold.progress import QUIET, Meter
@@ -34,11 +37,45 @@ def why(corpus: Corpus, query: Query, options: Options, path: Path) -> tuple[Why
     places = request.rows_of(request.describe((), [Example(path)]))
     if not len(places):
         raise ViewfoldError(f"{names.display(path)} is not in the library")
-    photo, ranking = int(places[0]), default.rank(request)
+    photo, method = int(places[0]), options.method
+    if method == methods.DEFAULT:
+        return _by_default(request, photo, path)
+    scores = ranked(request, 1)[0].scores
+    own = Signal(
+        method,
+        _rank_in(request, scores, photo) if request.allowed[photo] else None,
+        value := float(np.nan_to_num(scores[photo])),
+        value,
+    )
+    verdict = (
+        _dropped(request, photo, path, scores)
+        or f"{method} scores it {value:.3g}, and the best {_best(request, scores):.3g}."
+    )
+    with passing_over("Comparing with the default ranking", ViewfoldError):
+        usual, _ = _by_default(Request(corpus, query, replace(options, method=methods.DEFAULT)), photo, path)
+        verdict += f" The default ranking has it at #{usual.rank:,}." if usual.rank else ""
+        return Why(own.rank, verdict, (own, *(replace(signal, added=0) for signal in usual.signals))), []
+    return Why(own.rank, verdict, (own,)), []
 
-    def rank_in(scores: Array) -> int | None:
-        return None if np.isnan(scores[photo]) else 1 + int(np.count_nonzero(scores[request.allowed] > scores[photo]))
 
+def _best(request: Request, scores: Float32) -> float:
+    return float(scores[request.best(scores, 1)[0]])
+
+
+def _rank_in(request: Request, scores: Array, photo: int) -> int | None:
+    return None if np.isnan(scores[photo]) else 1 + int(np.count_nonzero(scores[request.allowed] > scores[photo]))
+
+
+def _dropped(request: Request, photo: int, path: Path, scores: Float32) -> str | None:
+    if path in request.query.wrong:
+        return "Dropped by you: it is marked wrong."
+    if not request.allowed[photo]:
+        return "Dropped by the filters: it is outside the folders, dates, album or tag in play."
+    return "Dropped at the start: it is not indexed for this search yet." if np.isnan(scores[photo]) else None
+
+
+def _by_default(request: Request, photo: int, path: Path) -> tuple[Why, list[int]]:
+    corpus, ranking = request.corpus, default.rank(request)
     listed, signals = photo in ranking.shortlist, []
     for name in dict.fromkeys([*ranking.signals, *ranking.shares]):
         scores = ranking.signals.get(name, np.full(len(request.allowed), np.nan))
@@ -47,17 +84,13 @@ def why(corpus: Corpus, query: Query, options: Options, path: Path) -> tuple[Why
         signals.append(
             Signal(
                 _NETWORKS.get(name, name),
-                None if unseen else rank_in(scores),
+                None if unseen else _rank_in(request, scores, photo),
                 float(np.nan_to_num(scores[photo])),
                 share,
             )
         )
-    if not request.allowed[photo]:
-        verdict = "Dropped by the filters: it is outside the folders, dates, album or tag in play."
-    elif path in request.query.wrong:
-        verdict = "Dropped by you: it is marked wrong."
-    elif np.isnan(ranking.scores[photo]):
-        verdict = "Dropped at the start: it is not indexed for searching yet."
+    if dropped := _dropped(request, photo, path, ranking.scores):
+        verdict = dropped
     elif request.query.text:
         verdict = "Ranked by its vector alone, since words have no geometry."
     elif not listed:
@@ -74,7 +107,9 @@ def why(corpus: Corpus, query: Query, options: Options, path: Path) -> tuple[Why
     if (spread := ranking.spread) and len(node := np.flatnonzero(ranking.nodes == photo)):
         walk = strongest_chain(spread.graph, spread.seeds, int(node[0]), request.options.tuning.alpha)
         chain = corpus.photos.contents[ranking.nodes[walk]].tolist()
-    return Why(rank_in(ranking.scores) if request.allowed[photo] else None, verdict, tuple(signals)), chain
+    return Why(
+        _rank_in(request, ranking.scores, photo) if request.allowed[photo] else None, verdict, tuple(signals)
+    ), chain
 
 
 def diffusion(corpus: Corpus, query: Query, options: Options) -> tuple[Diffusion, list[int]]:
@@ -90,8 +125,8 @@ def diffusion(corpus: Corpus, query: Query, options: Options) -> tuple[Diffusion
     exact = filters.diffuse(graph, seeds, alpha=alpha, iterations=1000, tolerance=1e-13)
     reached = top(exact, _NODES)
     reached = reached[exact[reached] > 0]
-    ranked = top(ranking.scores[ranking.nodes], _NODES)
-    shown = np.array(list(dict.fromkeys([*reached.tolist(), *ranked.tolist()]))[:_NODES], np.int64)
+    best = top(ranking.scores[ranking.nodes], _NODES)
+    shown = np.array(list(dict.fromkeys([*reached.tolist(), *best.tolist()]))[:_NODES], np.int64)
     walk = [
         (step[shown], _error(step, exact))
         for step in itertools.islice(filters.random_walk(graph, seeds, alpha), _STEPS + 1)

@@ -11,16 +11,15 @@ if TYPE_CHECKING:
     from viewfold.features.frames import Features
     from viewfold.photos.decode import Decoded
 
-CELL, _PIXELS = 16, 200_000
-KINDS = {"dsm": "resnet50-regions-1", "dsm-vgg": "vgg16-regions-1"}  # by method
+_PIXELS = 200_000
+KINDS = {"dsm": "resnet50-regions-2", "dsm-vgg": "vgg16-regions-2"}  # by method
 _MOST = dict(zip(KINDS.values(), (2048, 512), strict=True))
 
 
-def features(tensors: Sequence["Array"], kind: str, *, query: bool) -> "Features":
+def features(tensors: Sequence["Array"], kind: str, *, query: bool) -> list["Features"]:
     from viewfold.features.mser import channel_features
 
-    rows, columns, _ = tensors[0].shape
-    return channel_features(tensors, (CELL * columns, CELL * rows), query=query, most=_MOST[kind])
+    return channel_features(tensors, query=query, most=_MOST[kind])
 
 
 def _prepare(photo: "Decoded", _: bool) -> list["Array"]:

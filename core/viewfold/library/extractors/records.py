@@ -102,15 +102,22 @@ def sift_descriptors(record: bytes) -> Float32:
     return normalize(_SIFT_LEVELS[bits[:, :128] + bits[:, 128:]])
 
 
-def pack_deep(features: Features) -> bytes:
-    packed = np.zeros(len(features), _DEEP)
-    packed["frame"], packed["channel"] = features.frames, features.descriptors
-    return _size(*features.size) + packed.tobytes()
+def pack_deep(scales: Iterable[Features]) -> bytes:
+    parts = []
+    for features in scales:
+        packed = np.zeros(len(features), _DEEP)
+        packed["frame"], packed["channel"] = features.frames, features.descriptors
+        parts.append(len(features).to_bytes(4, "little") + _size(*features.size) + packed.tobytes())
+    return b"".join(parts)
 
 
-def unpack_deep(record: bytes) -> Features:
-    size, packed = _split(record, _DEEP)
-    return Features(packed["frame"].astype(np.float32), packed["channel"].copy(), size)
+def unpack_deep(record: bytes) -> list[Features]:
+    scales = []
+    while record:
+        end = 12 + _DEEP.itemsize * int.from_bytes(record[:4], "little")
+        (size, packed), record = _split(record[4:end], _DEEP), record[end:]
+        scales.append(Features(packed["frame"].astype(np.float32), packed["channel"].copy(), size))
+    return scales
 
 
 def pack_salient(regions: Array, vectors: list[Array]) -> bytes:

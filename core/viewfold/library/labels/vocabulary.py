@@ -43,6 +43,11 @@ def shares_of(groups: Sequence[Collection[str]], vectors: Float32) -> Float32:
     return np.asarray(odds @ np.transpose([_among(tuple(kinds)) for kinds in groups]), np.float32)
 
 
+def parted(kinds: Collection[str]) -> tuple[Float32, Float32]:
+    """The vectors of the words of these `kinds`, and of all others, scaled to give logits."""
+    return _SHARPNESS * _vectors()[_among(tuple(kinds))], _SHARPNESS * _vectors()[~_among(tuple(kinds))]
+
+
 def rivalry(direction: Float32, vectors: Float32) -> Float32:
     """(n, 3) in logits: how well embedded words fit each of `vectors`, how well the vocabulary does, and a one."""
     logits = _SHARPNESS * vectors @ _vectors().T

@@ -1,93 +1,217 @@
 """Matching two files, remembering their features so that a turned parameter costs only the geometry."""
 
 import functools
-import io
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
 
+from viewfold import fitted
 from viewfold.arrays import Array
-from viewfold.features.frames import Features, transform_frames
-from viewfold.library.decoding.decoders import Picture, naming
+from viewfold.errors import ModelError, ViewfoldError
+from viewfold.features.frames import project, slopes_at, transform_frames
+from viewfold.hashing import hash_bytes
+from viewfold.library.decoding.decoders import Grey, naming
 from viewfold.library.extractors import channels, registry, roles
+from viewfold.library.labels import vocabulary
 from viewfold.library.matching.results import Match
 from viewfold.library.search.corpus import Corpus
-from viewfold.matching import pair
-from viewfold.matching.correspondences import by_descriptor
-from viewfold.photos import decode
-from viewfold.progress import Progress
+from viewfold.library.search.queries import Example
+from viewfold.logs import passing_over
+from viewfold.matching import dense, dsm, foreign
+from viewfold.matching.distinctive import by_distinctive
+from viewfold.matching.escalation import find_features
+from viewfold.matching.pair import Found, Outcome, by_geometry
+from viewfold.matching.refinement import Pictures, refine
+from viewfold.matching.verification import FEWEST_INLIERS
+from viewfold.progress import QUIET, Progress
 from viewfold.tuning import MatchTuning
 
 _PIXELS = 1_000_000
-_Version = tuple[Path, int, int]
+_KINDS = vocabulary.SURROUNDINGS, ("person", "creature"), ("paper",)
+_REACH = 0.12  # of the frame: how near a rough alignment must come for refinement to confirm it
 T = TypeVar("T")
 
 
-def match(corpus: Corpus, a: Path, b: Path, method: str, tuning: MatchTuning) -> Match:
+class Side(NamedTuple):
+    example: Example
+    grey: Grey
+    key: int  # of its pixels
+
+
+Sides = tuple[Side, Side]
+
+
+def match(corpus: Corpus, a: Example, b: Example, method: str, tuning: MatchTuning) -> Match:
+    """The photos are put in an order of their own, so that the verdict cannot depend on the caller's."""
     corpus.report("Matching")
-    sizes = [(picture.full_width, picture.full_height) for picture in (_picture(corpus, a), _picture(corpus, b))]
-    versions, synthesised = (_version(a), _version(b)), False
-    if kind := roles.CHANNELS.get(method):
-        first = channels.features(_tensors(corpus, a, kind), kind, query=True)
-        second = channels.features(_tensors(corpus, b, kind), kind, query=False)
-        outcome = pair.by_channels(first, second, channels.CELL)
+    first, second = sides = sides_of(corpus, a, b)
+    ordered = (second, first) if (swapped := second.key < first.key) else sides
+    if method in roles.CHANNELS:
+        outcome = _sharpened(corpus, ordered, _by_channels(corpus, ordered, roles.CHANNELS[method]), trusted=False)
+    elif method == "patches":
+        outcome = _by_patches(corpus, ordered)
     else:
-        first, second, synthesised = _recent(corpus, "features", versions, lambda: _local_features(corpus, a, b))
-        find = functools.partial(by_descriptor, first, second, ratio=tuning.ratio, mutual=False)
-        outcome = pair.by_geometry(
-            first, second, _recent(corpus, "pairs", (versions, tuning.ratio), find), method, tuning
+        outcome = by_geometry(_local_features(corpus, ordered, tuning.ratio), method.replace("auto", "hpm"), tuning)
+    if method == "auto":
+        method = "hpm"
+        with passing_over("Matching by patches", ModelError):
+            if outcome.rejection_reason and (found := _by_patches(corpus, ordered)).kept.sum() >= FEWEST_INLIERS:
+                explained = "only a" in outcome.rejection_reason and found.rejection_reason  # as a watermark, say
+                method, outcome = (method, outcome) if explained else ("patches", found)
+    return _in_pixels(method, sides, outcome.swapped(tuning) if swapped else outcome)
+
+
+def match_given(
+    corpus: Corpus, photos: tuple[Path, Path], arrays: Mapping[str, Array], name: str, sieve: str, tuning: MatchTuning
+) -> Match:
+    """Another matcher's `arrays`, filtered by the method `sieve`. Without one all are kept, and FSM only judges."""
+    first, second = sides = sides_of(corpus, *map(Example, photos))
+    order = (1, 0) if (swapped := second.key < first.key) else (0, 1)
+    features = []
+    for number in order:
+        found = foreign.features_of(arrays[f"keypoints{number}"], arrays.get(f"descriptors{number}"), (0, 0))
+        frames = transform_frames(np.linalg.inv(_to_photo(grey := sides[number].grey)), found.frames)
+        features.append(replace(found, frames=frames, size=grey.pixels.shape[::-1]))
+    a, b = features
+    if "matches" in arrays:
+        shaped = all(arrays[f"keypoints{number}"].shape[1:] != (2,) for number in order)
+        pairs = foreign.as_given(a, b, arrays["matches"][:, order], arrays["scores"], shaped=shaped)
+    else:
+        pairs = by_distinctive(a, b, ratio=tuning.ratio)
+        if not all(arrays[f"keypoints{number}"].shape[1:] != (2,) for number in order):
+            pairs = foreign.as_given(a, b, np.column_stack([pairs.in_a, pairs.in_b]), pairs.weights, shaped=False)
+    outcome = by_geometry(Found((a, b), pairs), sieve or "fsm", tuning)
+    outcome = outcome if sieve else replace(outcome, kept=np.ones(len(pairs), bool))
+    return _in_pixels("+".join(filter(None, [name, sieve])), sides, outcome.swapped(tuning) if swapped else outcome)
+
+
+def activation(corpus: Corpus, example: Example, method: str, channel: int) -> Array:
+    tensor = _tensors(corpus, example, roles.CHANNELS[method])[0]
+    if not 0 <= channel < tensor.shape[2]:
+        raise ViewfoldError(f"{method} has channels 0 to {tensor.shape[2] - 1}")
+    return tensor[:, :, channel].astype(np.float32)
+
+
+def sides_of(corpus: Corpus, *examples: Example) -> Sides:
+    def side(example: Example) -> Side:
+        grey = corpus.describer.decoders.grey(example.image, _PIXELS, example.box)
+        return Side(example, grey, hash_bytes(grey.pixels.tobytes() + repr(grey.pixels.shape).encode()))
+
+    first, second = corpus.pool.map(lambda e: _recent(corpus, "pictures", _version(e), lambda: side(e)), examples)
+    return first, second
+
+
+def _local_features(corpus: Corpus, sides: Sides, ratio: float) -> Found:
+    def announce(what: str, done: int, most: int) -> None:
+        corpus.job.check()
+        corpus.job.report(
+            Progress(f"Trying {what}", done, most, lane="match") if done else Progress("Matching", lane=QUIET)
         )
-    to_a, to_b = (
-        np.diag([*np.divide(size, found.size), 1]) for size, found in zip(sizes, (first, second), strict=True)
+
+    key = sides[0].key, sides[1].key
+    found = _recent(corpus, "features", key, lambda: find_features(_pictures(sides), announce, corpus.pool.map))
+    if ratio == MatchTuning.ratio:
+        return found
+    pairs = _recent(corpus, "pairs", (key, ratio), functools.partial(by_distinctive, *found.features, ratio=ratio))
+    return replace(found, pairs=pairs)
+
+
+def patch_evidence(corpus: Corpus, sides: Sides) -> tuple[Outcome, Array | None]:
+    """From the very records that a search ranks by. The circumstances are left out where too few patches agree."""
+
+    def described(kind: str) -> list[bytes]:
+        return [corpus.describer.required(side.example, kind, corpus.job) for side in sides]
+
+    corpus.report("Comparing patches")
+    first, second = (roles.DEEP.patches({roles.DEEP.kind: record}) for record in described(roles.DEEP.kind))
+    outcome, coverage = dense.by_patches(first, second, _pictures(sides))
+    if outcome.rejection_reason:
+        return outcome, None
+    looks, meanings = (each.whole(described(each.kind)) for each in (roles.DEEP, roles.SEMANTIC))
+    return outcome, dense.circumstances(coverage, float(looks[0] @ looks[1]), vocabulary.shares_of(_KINDS, meanings))
+
+
+def _by_patches(corpus: Corpus, sides: Sides) -> Outcome:
+    def find() -> Outcome:
+        outcome, circumstances = patch_evidence(corpus, sides)
+        if circumstances is not None:
+            outcome = dense.judged(outcome, dense.fewest_patches(circumstances, fitted.PAIRS))
+        outcome = _from_cells(sides, outcome)
+        return outcome if outcome.rejection_reason else _sharpened(corpus, sides, outcome, trusted=True)
+
+    return _recent(corpus, "patches", (sides[0].key, sides[1].key), find)
+
+
+def _by_channels(corpus: Corpus, sides: Sides, kind: str) -> Outcome:
+    first, second = (
+        channels.features(_tensors(corpus, side.example, kind), kind, query=side is sides[0]) for side in sides
     )
-    homography, pairs, pyramid = (
-        to_b @ outcome.alignment.homography @ np.linalg.inv(to_a),
-        outcome.pairs,
-        outcome.pyramid,
+    return _from_cells(sides, dsm.by_channels(first, second))
+
+
+def _from_cells(sides: Sides, outcome: Outcome) -> Outcome:
+    """A network's grid covers the whole of its picture."""
+    first, second = (
+        np.diag([*np.divide(side.grey.pixels.shape[::-1], features.size), 1])
+        for side, features in zip(sides, outcome.found.features, strict=True)
+    )
+    return replace(outcome, found=replace(outcome.found, back=(first, second)))
+
+
+def _sharpened(corpus: Corpus, sides: Sides, outcome: Outcome, *, trusted: bool) -> Outcome:
+    """Local features that confirm a rough alignment prove the match. Without them, only a `trusted` one is given."""
+    if outcome.homography is not None and outcome.kept.sum() >= 4:
+        corpus.report("Refining")
+        (to_a, to_b), points = outcome.found.back, outcome.found.pairs.a[outcome.kept, :, 2]
+        rough = to_b @ outcome.homography @ np.linalg.inv(to_a)
+        found = refine(_pictures(sides), rough, project(to_a, points), reach=_REACH, spread=corpus.pool.map)
+        if not found.rejection_reason:
+            return replace(outcome, rejection_reason=None, homography=np.linalg.inv(to_b) @ found.homography @ to_a)
+    return outcome if trusted else replace(outcome, homography=None)
+
+
+def _in_pixels(method: str, sides: Sides, outcome: Outcome) -> Match:
+    found, pyramid, homography, fundamental = outcome.found, outcome.pyramid, outcome.homography, outcome.fundamental
+    to_a, to_b = (_to_photo(side.grey) @ back for side, back in zip(sides, found.back, strict=True))
+    if homography is not None:
+        homography = to_b @ homography @ np.linalg.inv(to_a)
+        homography /= np.copysign(max(abs(homography[2, 2]), 1e-12), homography[2, 2])
+    if fundamental is not None:
+        fundamental = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
+        fundamental /= np.linalg.norm(fundamental)
+    middle = (
+        np.median(found.pairs.b[outcome.kept, :, 2], 0) if outcome.kept.any() else np.divide(found.features[1].size, 2)
     )
     return Match(
         method=method,
-        homography=None
-        if outcome.rejection_reason
-        else homography / np.copysign(max(abs(homography[2, 2]), 1e-12), homography[2, 2]),
+        photos=(sides[0].example.image, sides[1].example.image),
+        homography=homography,
+        fundamental=fundamental,
         rejection_reason=outcome.rejection_reason,
-        sizes=(sizes[0], sizes[1]),
-        features=(len(first), len(second)),
-        frames=(transform_frames(to_a, pairs.a), transform_frames(to_b, pairs.b)),
-        words=pairs.words,
-        scores=pairs.weights,
+        sizes=(sides[0].grey.size, sides[1].grey.size),
+        features=(len(found.features[0]), len(found.features[1])),
+        frames=(transform_frames(to_a, found.pairs.a), transform_frames(to_b, found.pairs.b)),
+        words=found.pairs.words,
+        scores=found.pairs.weights,
         strengths=pyramid.strengths if pyramid else outcome.kept.astype(np.float32),
         kept=outcome.kept,
         votes=pyramid.votes if pyramid else None,
+        tolerance=outcome.tolerance * float(np.linalg.norm(slopes_at(to_b, middle[None])[0], 2)),
         seconds=outcome.seconds,
-        synthesised=synthesised,
+        rectified_by=found.rectified_by,
     )
 
 
-def activation(corpus: Corpus, path: Path, method: str, channel: int) -> Array:
-    return _tensors(corpus, path, roles.CHANNELS[method])[0][:, :, channel].astype(np.float32)
+def _to_photo(grey: Grey) -> Array:
+    (left, top, right, bottom), (height, width) = grey.box, grey.pixels.shape
+    return np.array([[(right - left) / width, 0, left], [0, (bottom - top) / height, top], [0, 0, 1]])
 
 
-def figure(corpus: Corpus, a: Path, b: Path, match: Match) -> bytes:
-    """The two photos side by side, with a line for each match, as a PNG."""
-    images = [_image(_picture(corpus, path)) for path in (a, b)]
-    height = min(900, max(image.height for image in images))
-    images = [ImageOps.contain(image, (2 * height, height)) for image in images]
-    lefts = [0, images[0].width + 12]
-    sheet = Image.new("RGB", (lefts[1] + images[1].width, height), "white")
-    ends = []
-    for image, left, frames, size in zip(images, lefts, match.frames, match.sizes, strict=True):
-        sheet.paste(image, (left, 0))
-        ends.append(frames[:, :, 2] * np.divide(image.size, size) + (left, 0))
-    lines, pen, colours = np.hstack(ends), ImageDraw.Draw(sheet, "RGBA"), match.colours()
-    drawn = np.flatnonzero(match.kept & (match.homography is not None))
-    for number in drawn[:: 1 + len(drawn) // 400]:
-        pen.line(lines[number].tolist(), (*colours[number].tolist(), 200))
-    sheet.save(file := io.BytesIO(), "PNG")
-    return file.getvalue()
+def _pictures(sides: Sides) -> Pictures:
+    return sides[0].grey.pixels, sides[1].grey.pixels
 
 
 def _recent(corpus: Corpus, name: str, key: Hashable, make: Callable[[], T]) -> T:
@@ -99,32 +223,16 @@ def _recent(corpus: Corpus, name: str, key: Hashable, make: Callable[[], T]) -> 
     return found
 
 
-def _picture(corpus: Corpus, path: Path) -> Picture:
-    return _recent(corpus, "pictures", _version(path), lambda: corpus.describer.decoders.picture(path, _PIXELS))
-
-
-def _local_features(corpus: Corpus, *paths: Path) -> tuple[Features, Features, bool]:
-    def check() -> None:
-        corpus.job.check()
-        corpus.job.report(Progress("Trying the photos from other angles", lane="match"))
-
-    first, second = (np.asarray(decode.resize(_image(_picture(corpus, path)).convert("L"), _PIXELS)) for path in paths)
-    return pair.sift_features(first, second, check)
-
-
-def _tensors(corpus: Corpus, path: Path, kind: str) -> list[Array]:
+def _tensors(corpus: Corpus, example: Example, kind: str) -> list[Array]:
     def run() -> list[Array]:
-        fed = corpus.describer.decoders.network_inputs(path, kind)
+        with naming(example.image):
+            fed = corpus.describer.decoders.prepare(example.image, [kind], example.box).inputs[kind]
         return list(map(corpus.describer.runner(registry.networks_of([kind])[0], corpus.job), fed))
 
-    return _recent(corpus, "tensors", (_version(path), kind), run)
+    return _recent(corpus, "tensors", (_version(example), kind), run)
 
 
-def _version(path: Path) -> _Version:
-    with naming(path):
-        status = path.stat()
-    return path, status.st_size, status.st_mtime_ns
-
-
-def _image(picture: Picture) -> Image.Image:
-    return Image.frombytes("RGB", (picture.width, picture.height), picture.rgb)
+def _version(example: Example) -> Hashable:
+    with naming(example.image):
+        status = example.image.stat()
+    return example, status.st_size, status.st_mtime_ns

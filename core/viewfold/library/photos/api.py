@@ -6,7 +6,7 @@ from pathlib import Path
 
 from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import Picture, naming
-from viewfold.library.paths import PathLike, Photos, absolute, each, real_scope
+from viewfold.library.paths import ImageLike, PathLike, Photos, absolute, each, located, real_scope
 from viewfold.progress import Job, Meter
 from viewfold.store import browse
 from viewfold.store.browse import EVERYTHING, Order, Photo, Scope
@@ -27,19 +27,19 @@ class PhotoLists(Group):
 
     def revision(self) -> object:
         """A value that differs once anything listed may have changed, whichever process changed it."""
-        return self._catalogue.version(), self._lookup.absent()
+        return self._catalogue.version(), self._lookup.absent(), self._context.brought.stamp()
 
     def stored_thumbnail(self, photo: Photo | Waiting) -> bytes | None:
         """A small JPEG, without touching the original, or None if it is not made yet."""
         return self._context.stored_thumbnail(photo.content_hash)
 
-    def thumbnail(self, photo: PathLike) -> bytes:
+    def thumbnail(self, photo: ImageLike) -> bytes:
         """A small JPEG of any photo, made now unless it is stored."""
-        return self._context.thumbnail(photo)
+        return self._context.thumbnail(photo if isinstance(photo, Photo) else located(photo))
 
-    def picture(self, photo: PathLike, pixels: int = 2_000_000, job: Job | None = None) -> Picture:
+    def picture(self, photo: ImageLike, pixels: int = 2_000_000, job: Job | None = None) -> Picture:
         """Any photo, upright and in sRGB, with between `pixels` and twice as many if it has them."""
-        return self._context.decoders.picture(photo, pixels, job)
+        return self._context.decoders.picture(located(photo), pixels, job)
 
     def copy_to(self, photos: Photos, folder: PathLike, job: Job | None = None) -> list[Path]:
         """Copy the original files into `folder`. Nothing is overwritten: a taken name gets a number."""

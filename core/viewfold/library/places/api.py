@@ -9,7 +9,7 @@ from viewfold.errors import ViewfoldError
 from viewfold.library import saving
 from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import naming
-from viewfold.library.paths import PathLike, Photos, absolute, real_scope
+from viewfold.library.paths import ImageLike, PathLike, Photos, absolute, located, real_scope
 from viewfold.library.places import trip_files
 from viewfold.library.places.results import Estimate, Extent, MapPart, Marker, Trip
 from viewfold.library.search.queries import Example, Options, Query
@@ -35,19 +35,19 @@ class Places(Group):
         """Each "Town, Country" with its number of photos, the most first."""
         return browse.place_counts(self._catalogue)
 
-    def locate(self, image: PathLike, scope: Scope = ON_SHOW, job: Job | None = None) -> Estimate | None:
+    def locate(self, image: ImageLike, scope: Scope = ON_SHOW, job: Job | None = None) -> Estimate | None:
         """Where any photo was taken, or None. Its own GPS tag is never used.
 
         The evidence is the photos with GPS that match it, or else those that its camera took minutes from it.
         """
-        with naming(image):
+        with naming(image := located(image)):
             held = self._lookup.held(image)
             said = self._lookup.photo(image) if held else describe(self._context.decoders.header(image).said)
         shot = (said.camera, said.taken) if said.camera and said.taken and said.taken_from == "metadata" else None
         options = Options(scope=real_scope(scope))
         if not (found := self._context.ask(job, estimates.locate, Query((Example(image),)), options, shot)):
             return None
-        return Estimate(absolute(image), *found[:4], self._lookup.groups([found.evidence], scope)[0])
+        return Estimate(image, *found[:4], self._lookup.groups([found.evidence], scope)[0])
 
     def estimates(self, scope: Scope = ON_SHOW, job: Job | None = None) -> list[Estimate]:
         """For the library's photos that have no position, less those whose estimate was removed."""

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from viewfold.errors import ViewfoldError
-from viewfold.library.classifiers import Lab, class_number
+from viewfold.library import saving
+from viewfold.library.brought import OWN, own_name
+from viewfold.library.classifiers import Lab, ask, class_names, class_number
 from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import naming
 from viewfold.library.extractors import roles
-from viewfold.library.paths import PathLike, absolute, real_scope
+from viewfold.library.paths import ImageLike, located, real_scope
 from viewfold.library.saliency.results import CLASS_METHODS, LAYERS, Saliency, SaliencyKind
 from viewfold.library.search.queries import Example
 from viewfold.library.search.supplies import supply
@@ -22,9 +24,10 @@ from viewfold.workers.remote import Remote
 
 if TYPE_CHECKING:
     from viewfold.arrays import Array
+    from viewfold.library import given
     from viewfold.library.saliency import worker
 else:
-    worker = Remote("viewfold.library.saliency.worker")
+    given, worker = Remote("viewfold.library.given"), Remote("viewfold.library.saliency.worker")
 
 MOST_TO_BROWSE = 3000  # photos searched for a channel's best patches
 _CNN = "resnet50"
@@ -40,31 +43,45 @@ def _one_of(what: str, value: object, options: Any) -> None:
 class SaliencyMaps(Group):
     def saliency(
         self,
-        image: PathLike,
+        image: ImageLike,
         kind: SaliencyKind = "object",
         *,
         network: str = roles.APPEARANCE.name,
         label: str | int | None = None,
         method: str = "guided",
+        classifier: str = CLASSIFIER,
         scope: Scope = ON_SHOW,
         job: Job | None = None,
     ) -> Saliency:
         """What stands out in any photo, what in it recurs in `scope`, or what makes it a class (its likeliest).
 
         On the `network` "resnet50" the thesis's formulas apply as written; object saliency then reads every original.
+        The `classifier` is a name on Hugging Face, a folder, or what `add_classifier` returned.
         """
         _one_of("kind", kind, ("feature", "object", "class"))
         _one_of("network", network, (roles.APPEARANCE.name, _CNN))
+        image, job, extras = located(image), job or Job(), dict[str, Any](method=f"{kind} saliency")
+        size = self._size(image)
+        if method.startswith(OWN):
+            if not (own := self._context.brought.get("saliency", method, (self._context.content_hash(image),))):
+                raise ViewfoldError(f"No map called {method} has been added for this photo")
+            return self.as_saliency(image, own["map"], method, job)
         _one_of("method", method, CLASS_METHODS)
-        size, job, extras = self._size(image), job or Job(), dict[str, Any]()
         if kind == "class":
-            number = None if label is None else self.class_number(label, job=job)
-            heat, number, odds = self._context.in_lab(
-                Lab.class_saliency, self._cnn_input(image), number, method, job=job
+            number = None if label is None else self.class_number(label, classifier, job)
+            heat, number, odds = ask(
+                self._context,
+                classifier,
+                Lab.class_saliency,
+                classifier,
+                self._cnn_input(image),
+                number,
+                method,
+                job=job,
             )
-            names = self.classes(job=job)
+            names = self.classes(classifier, job)
             extras = {"label": names[number], "classes": [(names[n], float(odds[n])) for n in odds.argsort()[:-6:-1]]}
-            steps = self._context.explore(job, worker.class_regions, heat)
+            steps, extras["method"] = self._context.explore(job, worker.class_regions, heat), method
         elif kind == "feature":
             heat, steps = self._context.explore(job, worker.of_features, Example(image), cnn=network == _CNN)
         else:
@@ -73,10 +90,28 @@ class SaliencyMaps(Group):
             heat, steps = self._context.explore(
                 job, worker.of_objects, Example(image), real_scope(scope), cnn=network == _CNN
             )
-        return Saliency(heat, [[in_pixels(box, *size) for box in boxes] for boxes in steps], **extras)
+        return Saliency(heat, [[in_pixels(box, *size) for box in boxes] for boxes in steps], image=image, **extras)
+
+    def as_saliency(self, image: ImageLike, values: Any, name: str = "own", job: Job | None = None) -> Saliency:
+        """Any map (rows, columns) over the whole photo, in an array or a file, with the boxes that EGM finds in it."""
+        heat, size = given.saliency_map(values), self._size(image := located(image))
+        steps = self._context.explore(job, worker.class_regions, heat)
+        return Saliency(heat, [[in_pixels(box, *size) for box in boxes] for boxes in steps], image=image, method=name)
+
+    def add_saliency(self, name: str, image: ImageLike, values: Any) -> str:
+        """Keep such a map, or a `Saliency`, and return the name of the `method` that gives it back."""
+        heat = given.saliency_map(values.map if isinstance(values, Saliency) else values)
+        saving.bring(self._context, "saliency", name := own_name(name), (located(image),), {"map": heat})
+        return name
+
+    def own_maps(self, image: ImageLike) -> list[str]:
+        """The names of the maps that were added for a photo."""
+        if not self._context.brought.stamp():
+            return []
+        return [item.name for item in self._context.brought.items((self._context.content_hash(located(image)),))]
 
     def witnesses(
-        self, image: PathLike, x: float, y: float, scope: Scope = ON_SHOW, job: Job | None = None
+        self, image: ImageLike, x: float, y: float, scope: Scope = ON_SHOW, job: Job | None = None
     ) -> list[Sighting]:
         """The parts of other photos that make the point at `x`, `y` salient, the strongest first."""
         width, height = self._size(image)
@@ -85,13 +120,13 @@ class SaliencyMaps(Group):
         found = self._context.explore(job, worker.witnesses, Example(image), real_scope(scope), x / width, y / height)
         return sightings(self._lookup, found, scope)
 
-    def likeness(self, a: PathLike, b: PathLike, job: Job | None = None) -> list["Array"]:
+    def likeness(self, a: ImageLike, b: ImageLike, job: Job | None = None) -> list["Array"]:
         """A map for each of two photos, of the parts that make it like the other."""
         return self._context.explore(job, worker.likeness, Example(a), Example(b))
 
-    def cut_out(self, image: PathLike, saliency: Saliency, job: Job | None = None) -> bytes:
+    def cut_out(self, image: ImageLike, saliency: Saliency, job: Job | None = None) -> bytes:
         """A transparent PNG of what GrabCut grows from the map."""
-        picture = self._context.decoders.picture(image, _CUTOUT_PIXELS, job)
+        picture = self._context.decoders.picture(located(image), _CUTOUT_PIXELS, job)
         return self._context.explore(job, worker.cutout, picture, saliency.map)
 
     def prepare_lab(self) -> None:
@@ -99,13 +134,13 @@ class SaliencyMaps(Group):
         self._context.in_lab(Lab.batch_size, job=Job())
 
     def classes(self, classifier: str = CLASSIFIER, job: Job | None = None) -> list[str]:
-        return self._context.in_lab(Lab.labels, classifier, job=job or Job())
+        return class_names(self._context, classifier, job)
 
     def class_number(self, label: str | int, classifier: str = CLASSIFIER, job: Job | None = None) -> int:
         """From a class's number, any one of its names, or a part that only one class's name has."""
         return class_number(self._context, label, classifier, job)
 
-    def activations(self, image: PathLike, layer: str, job: Job | None = None) -> "Array":
+    def activations(self, image: ImageLike, layer: str, job: Job | None = None) -> "Array":
         """ResNet-50's maps (channels, rows, columns) at one of `LAYERS`."""
         return self._context.in_lab(Lab.activations, self._cnn_input(image), _layer(layer, 0), job=job or Job())
 
@@ -151,14 +186,14 @@ class SaliencyMaps(Group):
         number, depth = (int(unit), _layer(layer, int(unit))) if layer else (self.class_number(unit, job=job), None)
         return self._context.in_lab(Lab.maximise, depth, number, max(steps, 1), job=job or Job())
 
-    def _size(self, image: PathLike) -> tuple[int, int]:
-        with naming(image):
-            if not absolute(image).exists() and self._lookup.held(image):  # Offline, but its tokens are stored.
+    def _size(self, image: ImageLike) -> tuple[int, int]:
+        with naming(image := located(image)):
+            if not image.exists() and self._lookup.held(image):  # Offline, but its tokens are stored.
                 return (photo := self._lookup.photo(image)).width or 1, photo.height or 1
             return self._context.decoders.size(image)
 
-    def _cnn_input(self, image: PathLike) -> "Array":
-        return self._context.decoders.network_inputs(image, roles.POOLED)[0]
+    def _cnn_input(self, image: ImageLike) -> "Array":
+        return self._context.decoders.network_inputs(located(image), roles.POOLED)[0]
 
 
 def _layer(name: str, channel: int) -> int:

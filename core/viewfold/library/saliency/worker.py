@@ -1,6 +1,7 @@
 """Maps over any photo, in a worker: saliency and cut-outs."""
 
 import io
+import math
 
 import numpy as np
 from PIL import Image
@@ -21,7 +22,7 @@ from viewfold.library.sightings import Spot, in_pixels
 from viewfold.logs import passing_over
 from viewfold.store.browse import Scope
 
-_PHOTOS, _BLOBS = 20, 4
+_PHOTOS, _BLOBS, _MOST_CELLS = 20, 4, 500
 _LEAST_ODDS = -1.5  # A small crop is blurred, and its odds are low.
 _PATCH_REACH = 1.5  # cells each way from a matching token
 Mapped = tuple[Float32, list[Array]]  # and the boxes at each iteration
@@ -34,7 +35,8 @@ def of_features(corpus: Corpus, example: Example, *, cnn: bool) -> Mapped:
 
 def class_regions(_: object, heat: Float32) -> list[Array]:
     """A map of pixels is first pooled into cells."""
-    cells = np.asarray(Image.fromarray(heat).reduce(16)) if min(heat.shape) >= 128 else heat
+    factor = max(16 * (min(heat.shape) >= 128), math.isqrt(heat.size // _MOST_CELLS), 1)
+    cells = np.asarray(Image.fromarray(heat).reduce(factor))
     return [step.boxes for step in region_steps(cells)]
 
 

@@ -1,7 +1,7 @@
 """Searching, as the caller sees it."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +12,10 @@ from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import naming
 from viewfold.library.indexing import runs
 from viewfold.library.indexing.rebuilding import damaged_roots
-from viewfold.library.paths import PathLike, each, real_scope
+from viewfold.library.paths import real_scope
 from viewfold.library.search import methods
-from viewfold.library.search.queries import Example, Hit, Options, Query, Results
-from viewfold.library.search.supplies import supply
+from viewfold.library.search.queries import Asked, Example, Hit, Options, Results, as_query
+from viewfold.library.search.supplies import list_encoding, supply
 from viewfold.logs import passing_over
 from viewfold.progress import Job
 from viewfold.store import tours
@@ -37,7 +37,7 @@ class Search(Group):
 
     def search(
         self,
-        image: Query | PathLike | Iterable[PathLike] | None = None,
+        image: "Asked | None" = None,
         *,
         box: Sequence[float] | None = None,
         text: str | None = None,
@@ -54,7 +54,7 @@ class Search(Group):
         Without `refine` the default method stops at its first results, before verification and diffusion.
         With `repair`, derived data that turns out to be damaged is rebuilt before answering.
         """
-        query, context, scope = _query(image, box, text), self._context, real_scope(scope)
+        query, context, scope = as_query(image, box, text), self._context, real_scope(scope)
         if top < 1:
             raise ViewfoldError("Ask for at least one result")
         encoded = supply(context, method, job, (*query.examples, *map(Example, query.right)))
@@ -70,6 +70,8 @@ class Search(Group):
             if damaged_roots(self._storage):  # The disk is full, or the photos are away.
                 self._next_repair = time.monotonic() + _SECONDS_BETWEEN_FAILED_REPAIRS
             options = replace(options, repair=False)
+        if method.startswith("hf:"):
+            list_encoding(context, method)
         found, hits = self._lookup.by_content([each.content_hash for each in ranked.hits], scope, absent()), []
         for content, score, corners, verified, sure, certainty in ranked.hits:
             if content in found:
@@ -77,7 +79,12 @@ class Search(Group):
                 outline = ((round(x * (photo.width or 1), 1), round(y * (photo.height or 1), 1)) for x, y in corners)
                 paths = tuple(each.path for each in copies)
                 hits.append(Hit(photo, paths, score, tuple(outline), verified, sure, certainty))
-        return Results(tuple(hits), ranked.notes)
+        return Results(tuple(hits), ranked.notes, context.folder)
+
+    def search_methods(self) -> dict[str, str]:
+        """Each method with what it does: Viewfold's, and then the encodings that were added or used here."""
+        names = {item.name for item in self._context.brought.items(()) if item.kind in ("encoding", "vectors")}
+        return methods.METHODS | {name: methods.added(name) for name in sorted(names | self._context.encoders.keys())}
 
     def refreshed(self, results: Results, scope: Scope = ON_SHOW) -> Results:
         """The same hits with their photos as they are now, less any that have left `scope`."""
@@ -109,14 +116,3 @@ class Search(Group):
             path = folder / f"pasted-{abs(hash_bytes(png)):x}.png"
             path.write_bytes(png)
         return path
-
-
-def _query(image: Query | PathLike | Iterable[PathLike] | None, box: Sequence[float] | None, text: str | None) -> Query:
-    if isinstance(image, Query):
-        if box is not None or text is not None:
-            raise ViewfoldError("A Query holds its own box and text")
-        return image
-    images = [] if image is None else each(image)
-    if box is not None and len(images) != 1:
-        raise ViewfoldError("A box belongs to exactly one photo")
-    return Query(tuple(Example(path, box) for path in images), text)

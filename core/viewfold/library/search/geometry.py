@@ -9,10 +9,11 @@ import numpy as np
 from viewfold.arrays import Array, Float32, Int64
 from viewfold.errors import PhotoError
 from viewfold.features.frames import Features
-from viewfold.library.extractors import channels, records, registry, roles
+from viewfold.library.extractors import records, registry, roles
 from viewfold.library.search.request import Ranking, Request
 from viewfold.logs import passing_over
 from viewfold.matching.correspondences import by_descriptor
+from viewfold.matching.dsm import best_scales
 from viewfold.matching.fsm import fast_spatial_matching
 from viewfold.matching.hpm import hough_pyramid_matching
 from viewfold.matching.links import RATIO, TOLERANCE
@@ -80,8 +81,6 @@ def pyramid_scores(request: Request, examples: Sequence[bytes], photos: Int64) -
 
 def deep_inliers(request: Request, kind: str, photos: Int64) -> Float32:
     """DSM. Features are made from the originals on first need, and the latest few thousand are kept."""
-    from viewfold.matching.pair import by_channels
-
     queries = list(map(records.unpack_deep, request.records(kind)[:_MOST_EXAMPLES]))
     storage, describer = request.corpus.storage, request.describer
     wanted = set(request.corpus.photos.contents[photos].tolist()).difference(storage.records(kind).contents())
@@ -97,6 +96,7 @@ def deep_inliers(request: Request, kind: str, photos: Int64) -> Float32:
             meter.advance()
 
     def measure(data: bytes) -> float:
-        return max(by_channels(query, records.unpack_deep(data), channels.CELL).alignment.count for query in queries)
+        request.job.check()
+        return max(best_scales(query, records.unpack_deep(data))[1].count for query in queries)
 
     return _spread(request, _over(request, kind, photos, measure))

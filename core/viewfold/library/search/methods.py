@@ -49,8 +49,8 @@ _REGISTERED = {
     "asmk-patches": Method("ASMK* on DINOv2's patch tokens", rankings.by_words),
     "hpm": Method("ASMK*, re-ranked by Hough pyramid matching", partial(rankings.by_geometry, pyramid=True)),
     "fsm": Method("ASMK*, re-ranked by fast spatial matching", rankings.by_geometry),
-    "dsm": Method("Both vectors, re-ranked by deep spatial matching on ResNet-50", rankings.by_channels),
-    "dsm-vgg": Method("Both vectors, re-ranked by deep spatial matching on VGG16", rankings.by_channels),
+    "dsm": Method("Both vectors, verified by deep spatial matching on ResNet-50, then diffused", rankings.by_channels),
+    "dsm-vgg": Method("Both vectors, verified by deep spatial matching on VGG16, then diffused", rankings.by_channels),
     "scenes": Method("Scene maps, by ASMK* and fast spatial matching; a scene's photos rank together", scenes.rank),
     "objects": Method("Both networks, pooled over discovered regions", objects.rank),
     "objects-cnn": Method(
@@ -68,6 +68,10 @@ _REGISTERED = {
     "truncated": Method("Regional diffusion on a shortlist", partial(rankings.by_regions, "truncated")),
 }
 METHODS = {name: method.description for name, method in _REGISTERED.items()} | SHALLOW
+
+
+def added(name: str) -> str:
+    return "A model from Hugging Face or a folder" if name.startswith("hf:") else "Your own vectors"
 
 
 def is_method(name: str) -> bool:

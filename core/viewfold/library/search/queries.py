@@ -3,19 +3,19 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, TypeAlias, overload
 
 from viewfold.boxes import Box, parse_box
 from viewfold.errors import ViewfoldError
 from viewfold.library.decoding.decoders import naming
-from viewfold.library.paths import PathLike, absolute
+from viewfold.library.paths import ImageLike, PathLike, Photos, absolute, each, located
 from viewfold.photos import facts, names
 from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.tuning import GraphTuning
 
-MOST_EXAMPLES = 100
+MOST_EXAMPLES, _MOST_DISPLAYED = 100, 24
 
 
 @dataclass(frozen=True, init=False)
@@ -25,8 +25,8 @@ class Example:
     image: Path
     box: Box | None
 
-    def __init__(self, image: PathLike, box: Sequence[float] | None = None) -> None:
-        object.__setattr__(self, "image", absolute(image))
+    def __init__(self, image: ImageLike, box: Sequence[float] | None = None) -> None:
+        object.__setattr__(self, "image", located(image))
         object.__setattr__(self, "box", None if box is None else parse_box(box))
 
 
@@ -82,6 +82,20 @@ class Query:
         )
 
 
+Asked: TypeAlias = "Query | Example | Photos"
+
+
+def as_query(asked: "Asked | None", box: Sequence[float] | None = None, text: str | None = None) -> Query:
+    if isinstance(asked, Query | Example):
+        if box is not None or text is not None:
+            raise ViewfoldError("A Query or an Example holds its own box and text")
+        return asked if isinstance(asked, Query) else Query((asked,))
+    images = [] if asked is None else each(asked)
+    if box is not None and len(images) != 1:
+        raise ViewfoldError("A box belongs to exactly one photo")
+    return Query(tuple(Example(path, box) for path in images), text)
+
+
 @dataclass(frozen=True)
 class Options:
     """How to answer a query."""
@@ -94,7 +108,7 @@ class Options:
     encoded: tuple[bytes, ...] = ()  # the examples, by an encoder of the caller's own
 
 
-class Scored(NamedTuple):
+class RankedPhoto(NamedTuple):
     """A hit as a worker gives it, with its outline in fractions."""
 
     content_hash: int
@@ -109,7 +123,7 @@ class Scored(NamedTuple):
 class Ranked:
     """A worker's answer, best first."""
 
-    hits: list[Scored]
+    hits: list[RankedPhoto]
     notes: tuple[str, ...]
 
 
@@ -134,7 +148,7 @@ def read_queries(file: PathLike) -> list[Query]:
     return queries
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Hit:
     """One photo, by its first path that is online. `copies` are its other paths.
 
@@ -161,20 +175,47 @@ class Hit:
         extras = {"outline": self.outline, "copies": list(map(str, self.copies))}
         return found | {name: value for name, value in extras.items() if value}
 
+    def __repr__(self) -> str:
+        return f"<Hit {self.photo.name} {self.score:.3g}{self.verdict and ' '}{self.verdict}>"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Results(Sequence[Hit]):
-    """Hits, best first. `notes` say why the answer may be incomplete."""
+    """Hits, best first. `notes` say why the answer may be incomplete. `library` is the folder with their thumbnails."""
 
     hits: tuple[Hit, ...]
     notes: tuple[str, ...] = ()
+    library: Path | None = field(default=None, compare=False)
+
+    def rank_of(self, photo: Photo) -> int | None:
+        return next((n for n, hit in enumerate(self.hits, 1) if hit.photo.content_hash == photo.content_hash), None)
+
+    def html(self, title: str, most: int) -> str:
+        from viewfold.library import display
+
+        contents = [hit.photo.content_hash or 0 for hit in self.hits[:most]]
+        stored = display.thumbnails(self.library, contents) if self.library else {}
+        figures = (
+            (stored.get(content, b""), f"{n}. {hit.photo.name} {hit.score:.3g} {hit.verdict}")
+            for n, (content, hit) in enumerate(zip(contents, self.hits, strict=False), 1)
+        )
+        return display.sheet(title, figures, 120)
+
+    def _repr_html_(self) -> str:
+        return self.html(". ".join([self._count(), *self.notes]), _MOST_DISPLAYED)
+
+    def __repr__(self) -> str:
+        return f"<Results: {self._count()}{f', first {self[0].photo.name}' if self else ''}>"
+
+    def _count(self) -> str:
+        return f"{len(self):,} {'hit' if len(self) == 1 else 'hits'}, {sum(hit.sure for hit in self):,} sure"
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
     @overload
-    def __getitem__(self, index: slice) -> Sequence[Hit]: ...
-    def __getitem__(self, index: int | slice) -> Hit | Sequence[Hit]:
-        return self.hits[index]
+    def __getitem__(self, index: slice) -> "Results": ...
+    def __getitem__(self, index: int | slice) -> "Hit | Results":
+        return replace(self, hits=self.hits[index]) if isinstance(index, slice) else self.hits[index]
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)

@@ -17,7 +17,7 @@ from viewfold.library.search import geometry
 from viewfold.library.search.request import Ranking, Request
 from viewfold.ranking import manifold
 
-_SHORTLIST, _DEEP_SHORTLIST, _TRUNCATION = 100, 20, 1000
+_SHORTLIST, _TRUNCATION = 100, 1000
 _SEEDS, _EXPANSION, _REDUCED_REGIONS = 3, 2, 5
 _TIE_BREAK = 1e-3  # Photos that diffusion never reaches keep the order of their similarity.
 
@@ -43,9 +43,13 @@ def by_geometry(request: Request, *, pyramid: bool = False) -> Ranking:
 
 
 def by_channels(request: Request) -> Ranking:
-    """The product of the global similarity and the inliers, as in the thesis."""
-    first, kind = _global(request)[2], roles.CHANNELS[request.options.method]
-    return Ranking(first + first.clip(0) * geometry.deep_inliers(request, kind, request.best(first, _DEEP_SHORTLIST)))
+    """DSM re-ranks a shortlist, and its best seed a diffusion (thesis 11.4)."""
+    first, (graph, nodes) = _global(request)[2], _graph(request)
+    inliers = geometry.deep_inliers(request, roles.CHANNELS[request.options.method], request.best(first, _SHORTLIST))
+    products = (inliers / max(inliers.max(), 1) * np.nan_to_num(first)).clip(0)
+    seeds = manifold.verified_seeds(inliers, products)
+    smoothed = diffuse(graph, on_rows(seeds, nodes, graph.shape[0], 0), alpha=request.options.tuning.alpha)
+    return Ranking(on_photos(smoothed, nodes) + _TIE_BREAK * (first + products))
 
 
 def _global(request: Request) -> tuple[Float32, Float32, Float32]:

@@ -8,7 +8,7 @@ from viewfold.library.extractors import registry, roles
 from viewfold.library.indexing.rebuilding import damaged_roots
 from viewfold.library.search import methods
 from viewfold.library.search.corpus import Corpus
-from viewfold.library.search.queries import Example, Options, Query, Ranked, Scored
+from viewfold.library.search.queries import Example, Options, Query, Ranked, RankedPhoto
 from viewfold.library.search.request import Ranking, Request
 from viewfold.locks import is_held
 from viewfold.logs import passing_over
@@ -35,7 +35,7 @@ def search(corpus: Corpus, query: Query, options: Options, count: int) -> Ranked
     """None means that there is damage to repair first, which no indexing is seeing to."""
     if options.repair and damaged_roots(corpus.storage) and not is_held(corpus.storage.lock):
         return None
-    ranking, best = _rank(request := Request(corpus, query, options), count)
+    ranking, best = ranked(request := Request(corpus, query, options), count)
     if behind := corpus.photos.unhashed + int((request.allowed & np.isnan(ranking.scores)).sum()):
         request.notes.append(
             f"{behind:,} {'photo is' if behind == 1 else 'photos are'} not indexed for this search yet"
@@ -43,9 +43,9 @@ def search(corpus: Corpus, query: Query, options: Options, count: int) -> Ranked
     return Ranked([_scored(request, ranking, row) for row in best.tolist()], tuple(dict.fromkeys(request.notes)))
 
 
-def _scored(request: Request, ranking: Ranking, row: int) -> Scored:
+def _scored(request: Request, ranking: Ranking, row: int) -> RankedPhoto:
     outline = ranking.outlines.get(row, ranking.regions.get(row))
-    return Scored(
+    return RankedPhoto(
         int(request.corpus.photos.contents[row]),
         float(ranking.scores[row]),
         [] if outline is None else outline.tolist(),
@@ -57,10 +57,10 @@ def _scored(request: Request, ranking: Ranking, row: int) -> Scored:
 
 def order(corpus: Corpus, query: Query, options: Options) -> Int64:
     """Every content hash, the best first."""
-    return corpus.photos.contents[_rank(Request(corpus, query, options), len(corpus.photos.contents))[1]]
+    return corpus.photos.contents[ranked(Request(corpus, query, options), len(corpus.photos.contents))[1]]
 
 
-def _rank(request: Request, count: int) -> tuple[Ranking, Int64]:
+def ranked(request: Request, count: int) -> tuple[Ranking, Int64]:
     """Photos marked right come first, and those marked wrong are left out, whatever the method."""
     query, method, photos = request.query, request.options.method, request.corpus.photos
     if not len(photos.contents) and not photos.unhashed:

@@ -9,7 +9,7 @@ from viewfold.errors import ViewfoldError
 from viewfold.library import saving
 from viewfold.library.context import Group
 from viewfold.library.indexing import runs
-from viewfold.library.paths import PathLike, Photos, real_scope
+from viewfold.library.paths import ImageLike, PathLike, Photos, real_scope
 from viewfold.library.search.encoding_names import check_encoding
 from viewfold.library.search.queries import MOST_EXAMPLES, Example
 from viewfold.library.search.supplies import supply
@@ -64,7 +64,7 @@ class Tags(Group):
         with self._editing(f"refusing {name}", photos) as ids:
             user_data.refuse_tag(self._catalogue, name, ids)
 
-    def tag_evidence(self, tag: str, image: PathLike, *, method: str = "auto", job: Job | None = None) -> "Array":
+    def tag_evidence(self, tag: str, image: ImageLike, *, method: str = "auto", job: Job | None = None) -> "Array":
         """A map (rows, columns) over any photo of where it shows `tag`."""
         request = TagRequest(user_data.clean_name(tag, "A tag"), method)
         return self._context.explore(job, suggestions.evidence, request, Example(image))

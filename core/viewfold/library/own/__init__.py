@@ -1,0 +1,1 @@
+"""What users have brought of their own methods."""
