@@ -14,6 +14,7 @@ from PIL import Image
 import common
 from viewfold import Job, Settings
 from viewfold.attacks.methods import Contest
+from viewfold.attacks.smoothing import Smoother
 from viewfold.networks import models
 from viewfold.networks.attacking import STEPS, steps_of
 from viewfold.networks.classifier import load_classifier
@@ -43,6 +44,12 @@ def main() -> None:
         rows.append([name, (found - images)[won].flatten(1).norm(dim=1).mean().item(), time.perf_counter() - started])
     common.table(["Attack", "Mean L2", "Seconds"], *rows)
     print(f"Smoothing adds {100 * (paces['scw'] / paces['cw'] - 1):.0f}% to a step of {1000 * paces['cw']:.0f} ms")
+    # Against a linear classifier, a step along d must be |d| |g| / (d · g) times as long as one along the gradient g.
+    gradients, smoother = Contest(network, images, labels, targeted=False).gradient(images)[1], Smoother(images)
+    free = torch.zeros_like(images, requires_grad=True)
+    smooth = smoother(torch.autograd.grad(smoother(free), free, gradients)[0])
+    cosines = torch.cosine_similarity(gradients.flatten(1), smooth.flatten(1))
+    print(f"The smoothed gradient has a median cosine of {cosines.median():.2f} with the gradient")
 
 
 if __name__ == "__main__":

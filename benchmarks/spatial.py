@@ -10,7 +10,7 @@ from PIL import Image
 import common
 import reference
 from viewfold.features.sift import root_sift
-from viewfold.matching.correspondences import by_descriptor
+from viewfold.matching.distinctive import by_distinctive
 from viewfold.matching.fsm import fast_spatial_matching
 from viewfold.matching.hpm import hough_pyramid_matching
 
@@ -30,7 +30,7 @@ def main() -> None:
         for ratio in (0.8, 0.9, 1.0):
             totals = np.zeros(4)
             for first, second in pairs:
-                found = by_descriptor(features(first), features(second), ratio=ratio, mutual=False)
+                found = by_distinctive(features(first), features(second), ratio=ratio)
                 points = [np.ascontiguousarray(frames[:, :, 2]) for frames in (found.a, found.b)]
                 works = (
                     functools.partial(hough_pyramid_matching, found, max(features(second).size)),

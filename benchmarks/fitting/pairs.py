@@ -2,9 +2,11 @@
 
 import itertools
 import random
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import common
 from fitting import models
@@ -40,10 +42,20 @@ def listed(sets: Sets) -> dict[str, tuple[list[Any], list[Any]]]:
         [(a, b) for a, b in itertools.combinations(portraits, 2) if a.name.split()[0] != b.name.split()[0]],
     )
     found["receipts"] = [], list(itertools.combinations(sorted((sets.homes["everyday"] / "receipts").iterdir()), 2))
-    return {
-        task: tuple([(home / a, home / b) for a, b in chance.sample(pairs, min(len(pairs), _MOST))] for pairs in both)
+    whole = {
+        task: tuple(
+            [(Example(home / a), Example(home / b)) for a, b in chance.sample(pairs, min(len(pairs), _MOST))]
+            for pairs in both
+        )
         for task, both in found.items()
     }
+    return whole | {"two halves": ([], [_halves(home / q["image"]) for q in truth["search"]["holidays"]])}
+
+
+def _halves(photo: Path) -> tuple[Example, Example]:
+    """The same sand, sea or bricks, and no point in common."""
+    width, height = Image.open(photo).size
+    return Example(photo, (0, 0, 0.48 * width, height)), Example(photo, (0.52 * width, 0, width, height))
 
 
 def measure(sets: Sets) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -52,9 +64,9 @@ def measure(sets: Sets) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     with sets.opened(sets.work / "all") as at:
         corpus = at("deep")
         for task, (same, different) in listed(sets).items():
-            rows = np.zeros((len(same) + len(different), 7))
-            for number, pair in sorted(enumerate(same + different), key=lambda each: each[1]):
-                outcome, circumstances = worker.patch_evidence(corpus, worker.sides_of(corpus, *map(Example, pair)))
+            rows = np.zeros((len(same) + len(different), 8))
+            for number, pair in sorted(enumerate(same + different), key=lambda each: each[1][0].image):
+                outcome, circumstances = worker.patch_evidence(corpus, worker.sides_of(corpus, *pair))
                 rows[number] = 0 if circumstances is None else [outcome.kept.sum(), *circumstances]
             tasks[task] = rows, np.arange(len(rows)) < len(same)
     return tasks
@@ -72,7 +84,7 @@ def run(sets: Sets, *, validate: bool) -> dict[str, Any]:
     for task, (rows, right) in tasks.items() if validate else ():
         table.append([task])
         for weights in (fit(list(tasks.values())), fit([each for name, each in tasks.items() if name != task])):
-            matched = np.array([row[0] >= dense.fewest_patches(row[1:], weights) for row in rows])
+            matched = np.array([row[0] >= (dense.fewest_patches(row[1:], weights) or np.inf) for row in rows])
             table[-1] += [f"{100 * matched[side].mean():.1f}" if side.any() else "" for side in (right, ~right)]
     common.table(["Matched by patches, %", "true", "false", "true, left out", "false, left out"], *table)
     return {"PAIRS": tuple(fit(list(tasks.values())).round(3).tolist())}

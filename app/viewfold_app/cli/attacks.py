@@ -57,7 +57,7 @@ def mislead(
         int | None, typer.Option(min=1, max=255, help="The most levels a value may change. [default: keep 40 dB]")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, max=MOST_STEPS, help="[default: until it works, up to 60]")
+        int | None, typer.Option(min=1, max=MOST_STEPS, help="[default: until it works, up to 160]")
     ] = None,
 ) -> None:
     """Change photos a little, so that a search by them no longer finds them, or finds another."""

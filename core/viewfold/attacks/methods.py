@@ -14,7 +14,7 @@ from viewfold.attacks.smoothing import Smoother
 
 LEVEL = 1 / 255
 EPSILONS = (1, 2, 4, 8, 16)  # levels
-_RATE = 0.004
+_RATE, _HEAVIEST = 0.004, 1e12
 _SAFE = 2e-3  # The margin by which to win, so that another machine's arithmetic agrees.
 
 
@@ -104,24 +104,28 @@ def iterative_fgsm(contest: Contest, epsilons: tuple[int, ...] = EPSILONS, steps
             images = rounded(originals + (images - LEVEL * signs - originals).clamp(-epsilon * LEVEL, epsilon * LEVEL))
 
 
-def carlini_wagner(contest: Contest, steps: int, smoother: Smoother | None = None) -> Iterator[None]:
+def carlini_wagner(contest: Contest, steps: int, smoother: Smoother | None = None, spare: int = 0) -> Iterator[None]:
     """The least distortion by Adam (17.10), or with a `smoother` (17.15). The gradient passes through the rounding.
 
     The weight c of the margin is searched for while the image is optimised, rather than by starting
-    afresh for each value: it rises until the attack succeeds, and falls while it does.
+    afresh for each value: it rises until the attack succeeds, and falls while it does. While any image still holds
+    out, up to `spare` more steps are taken, ever longer ones.
     """
     originals = contest.originals
     start = torch.logit(originals.clamp(LEVEL / 4, 1 - LEVEL / 4))
     free = torch.zeros_like(originals, requires_grad=True)
     optimiser, weights = torch.optim.Adam([free], betas=(0.6, 0.95)), None
-    for step in range(steps):
-        exact = originals + smoother(free) if smoother else torch.sigmoid(start + free)
+    for step in range(steps + spare):
+        if step >= steps and contest.won:
+            return
+        exact = (originals + smoother(free)).clamp(0, 1) if smoother else torch.sigmoid(start + free)
         margins, gradient = contest.gradient(rounded(exact))
         yield
-        cooling = 0.5 + 0.5 * math.cos(math.pi * step / steps)
+        cooling = 0.5 + 0.5 * math.cos(math.pi * step / steps) if step < steps else 2 * step / steps - 1
         if weights is None:  # At this weight, a linear classifier would be on its boundary at the optimum.
             weights = (6 if smoother else 2) * margins.clamp(min=0.1) / lengths(gradient).square().clamp(min=1e-12)
-        weights = weights * torch.where(margins < 0, 1 / (1.05 + 0.2 * cooling), 1.05 + 0.25 * cooling)
+        weights = weights * torch.where(margins < 0, 1 / (1.05 + 0.2 * cooling), 1.05 + 0.25 * min(cooling, 1))
+        weights = weights.clamp(max=_HEAVIEST)
         optimiser.zero_grad()
         exact.backward(2 * (exact.detach() - originals) + weights * gradient)
         optimiser.param_groups[0]["lr"] = _RATE * (0.1 + 0.9 * cooling)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_MOMENTUM, _FIRST_STEP, _LAST_STEP = 0.5, 0.45, 0.1  # Steps are shares of the bound.
+_MOMENTUM, _FIRST_STEP, _LAST_STEP = 0.85, 0.6, 0.08  # Steps are shares of the bound.
+_TEMPER = 0.4  # A transformer's gradient is spiky, and this power of it spreads the change over more pixels.
 _SHARPNESS = 15
 
 
@@ -37,6 +38,7 @@ def descend(
     for step in range(steps):
         change = change.detach().requires_grad_()
         (gradient,) = torch.autograd.grad(loss(picture + change), change)
+        gradient = gradient.sign() * gradient.abs() ** _TEMPER
         velocity = _MOMENTUM * velocity + gradient / _size(gradient)
         rate = _LAST_STEP + (_FIRST_STEP - _LAST_STEP) * (1 + math.cos(math.pi * step / steps)) / 2
         change = change.detach() - rate * bound * (velocity.sign() if each else velocity / _size(velocity))

@@ -10,7 +10,7 @@ import numpy as np
 from viewfold.arrays import Array, UInt8
 from viewfold.features.frames import Features, project, slopes_at, transform_frames
 
-Detector = Callable[[UInt8, int, UInt8], Features]
+Detector = Callable[[UInt8, int, UInt8 | None], Features]  # of a picture, the most to keep, and a mask
 _MOST_SAMPLES = 8  # a side, for one pixel of a view
 _HALF = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV puts whole numbers at pixel centres.
 

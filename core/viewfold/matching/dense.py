@@ -17,14 +17,15 @@ from viewfold.matching.verification import FEWEST_INLIERS
 
 _TOLERANCE = 1.2  # in patches
 _FEWEST_FOR_PERSPECTIVE = 40
+_PAPER = 0.3  # Pages of print agree patch for patch, whatever they say.
 _FLAT, _SAMPLES = 2.0, 6  # the deviation of a patch's grey levels, at so many samples a side
 
 
 def by_patches(a: Features, b: Features, pictures: tuple[UInt8, UInt8]) -> tuple[Outcome, float]:
     """Mutually nearest binary tokens of the grey `pictures`, aligned by FSM, and how alike the nearest are on average.
 
-    The verdict is only on `FEWEST_INLIERS`: two faces or two pages agree as well as two views do, so `fewest_patches`
-    has the last word. Flat patches are left out, since their tokens say little but where they are.
+    The verdict is provisional: two faces or two flowers agree as well as two views do, so `fewest_patches` has
+    the last word. Flat patches are left out, since their tokens say little but where they are.
     """
     similarities = 1 - np.bitwise_count(a.descriptors[:, None] ^ b.descriptors).sum(2) / (32 * a.descriptors.shape[1])
     there, (lively_a, lively_b) = similarities.argmax(1), map(_lively, pictures, (a, b))
@@ -41,21 +42,30 @@ def by_patches(a: Features, b: Features, pictures: tuple[UInt8, UInt8]) -> tuple
     return judged(outcome, FEWEST_INLIERS), float(similarities.max(0).mean() + similarities.max(1).mean()) / 2
 
 
-def judged(outcome: Outcome, fewest: int) -> Outcome:
-    if (count := int(outcome.kept.sum())) >= fewest:
+def judged(outcome: Outcome, fewest: int | None) -> Outcome:
+    count = int(outcome.kept.sum())
+    if fewest is not None and count >= fewest:
         return outcome
     agree = "patch agrees" if count == 1 else "patches agree"
     reason = f"only {count} {agree}, and {fewest} are needed for photos of this kind and likeness"
+    if fewest is None or fewest > min(map(len, outcome.found.features)):
+        reason = f"{count} {agree}, as they do between any two pages, faces or others of a kind"
     return replace(outcome, rejection_reason=reason, homography=None)
 
 
-def circumstances(coverage: float, cosine: float, kinds: Array) -> Array:
+def circumstances(tentative: int, coverage: float, cosine: float, kinds: Array) -> Array:
     """All that weighs beside the inliers. `kinds` (2, 3) are each photo's shares of place, living thing and paper."""
-    return np.array([10 * coverage, 10 * cosine, kinds[:, 0].min(), kinds[:, 1].max(), kinds[:, 2].max(), 1])
+    shares = kinds[:, 0].min(), kinds[:, 1].max(), kinds[:, 2].max()
+    return np.array([10 * coverage, 10 * cosine, *shares, math.log(tentative), 1])
 
 
-def fewest_patches(circumstances: Array, weights: Sequence[float]) -> int:
-    """The inliers at which the log-odds of one scene reach zero. The first of the `weights` is of their logarithm."""
+def fewest_patches(circumstances: Array, weights: Sequence[float]) -> int | None:
+    """The inliers at which the log-odds of one scene reach zero. The first of the `weights` is of their logarithm.
+
+    None if no number of them would do.
+    """
+    if circumstances[4] > _PAPER:
+        return None
     return max(FEWEST_INLIERS, math.ceil(math.exp(min(-float(circumstances @ weights[1:]) / weights[0], 7))))
 
 

@@ -1,5 +1,6 @@
 """Judging two pictures' correspondences, keeping everything that an inspector may want to show."""
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 
@@ -19,16 +20,21 @@ from viewfold.tuning import MatchTuning
 class Found:
     """Tentative `pairs` of `features`, in frames that the homographies `back` take to the two pictures.
 
-    `rectified_by` names the features that suggested warping the pictures onto each other, if they were.
+    `rectified_by` names the features that suggested warping the pictures onto each other, if they were. Then only
+    pairs whose two points lie within `reach` of each other count.
     """
 
     features: tuple[Features, Features]
     pairs: Correspondences
     back: tuple[Array, Array] = field(default_factory=lambda: (np.eye(3), np.eye(3)))
     rectified_by: str | None = None
+    reach: float = math.inf
 
     def swapped(self) -> "Found":
-        return Found(self.features[::-1], self.pairs.swapped(), self.back[::-1], self.rectified_by)
+        return replace(self, features=self.features[::-1], pairs=self.pairs.swapped(), back=self.back[::-1])
+
+    def with_pairs(self, pairs: Correspondences) -> "Found":
+        return replace(self, pairs=pairs.take(np.linalg.norm(pairs.a[:, :, 2] - pairs.b[:, :, 2], axis=1) < self.reach))
 
 
 @dataclass(frozen=True)

@@ -8,29 +8,30 @@ from typing import Any
 import numpy as np
 
 from viewfold.arrays import Array, UInt8
-from viewfold.features.frames import Features, project, slopes_at
+from viewfold.features.frames import project, slopes_at
 from viewfold.features.sift import root_sift
 from viewfold.features.views import corners, seen_through
 from viewfold.matching.distinctive import by_distinctive
 from viewfold.matching.fsm import fast_spatial_matching
+from viewfold.matching.pair import Found
 from viewfold.matching.verification import rejection_reason
+from viewfold.tuning import MatchTuning
 
 Spread = Callable[..., Iterable[Any]]  # `map`, or a pool's
 Pictures = tuple[UInt8, UInt8]
-_PIXELS, _FEATURES, _TOLERANCE = 300_000, 1500, 2.5
+_PIXELS, _FEATURES = 300_000, 1500
 _MARGIN = 120  # around the points that suggested it, in the common frame's pixels
 _ROUNDS, _WORTH_ANOTHER = 3, 6  # inliers
 
 
 @dataclass(frozen=True)
 class Rectified:
-    """Features of two pictures in one frame, which the homographies `back` take to each picture.
+    """What was `found` of two pictures in one frame.
 
     `homography` and the `points` (n, 2) that agree with it are in the pictures' own coordinates, the first's.
     """
 
-    features: tuple[Features, Features]
-    back: tuple[Array, Array]
+    found: Found
     homography: Array
     points: Array
     rejection_reason: str | None
@@ -59,12 +60,11 @@ def _once(pictures: Pictures, homography: Array, points: Array, reach: float, sp
     into, size = _common_frame(homography, points, pictures[0].shape[::-1])
     warps = into, into @ np.linalg.inv(homography)
     a, b = spread(lambda grey, warp: seen_through(grey, warp, size, root_sift, _FEATURES), pictures, warps)
-    pairs = by_distinctive(a, b)
-    pairs = pairs.take(np.linalg.norm(pairs.a[:, :, 2] - pairs.b[:, :, 2], axis=1) < reach * math.sqrt(math.prod(size)))
-    found, (to_a, to_b) = fast_spatial_matching(pairs, _TOLERANCE, scale_change=2), map(np.linalg.inv, warps)
-    reason = rejection_reason(a, b, pairs, found, rectified=True)
-    agreeing = project(to_a, pairs.a[found.inliers, :, 2])
-    return Rectified((a, b), (to_a, to_b), to_b @ found.homography @ into, agreeing, reason)
+    pairs, (to_a, to_b) = by_distinctive(a, b), map(np.linalg.inv, warps)
+    found = Found((a, b), pairs, (to_a, to_b), reach=reach * math.sqrt(math.prod(size))).with_pairs(pairs)
+    plane = fast_spatial_matching(found.pairs, MatchTuning.tolerance)
+    reason = rejection_reason(a, b, found.pairs, plane, rectified=True)
+    return Rectified(found, to_b @ plane.homography @ into, project(to_a, found.pairs.a[plane.inliers, :, 2]), reason)
 
 
 def _common_frame(homography: Array, points: Array, first: tuple[int, int]) -> tuple[Array, tuple[int, int]]:

@@ -19,7 +19,8 @@ _TWIN_BITS, _TWIN_DISTANCE = 32, 0.28
 
 
 def too_few(count: int, fewest: int) -> str:
-    return f"only {count} {'feature agrees' if count == 1 else 'features agree'}, and {fewest} are needed"
+    agree = {0: "no features agree", 1: "only 1 feature agrees"}.get(count, f"only {count} features agree")
+    return f"{agree}, and {fewest} are needed"
 
 
 def rejection_reason(
@@ -54,9 +55,11 @@ def rejection_reason(
         return f"{too_few(len(here), math.ceil(needed))} where so many others disagree, as in text or a pattern"
     if not rectified and is_overlay(a, b, here, homography):
         return f"{len(here)} features agree, but only a watermark, caption or border is shared"
-    if alignment.count < _MOST_OF_A_PATTERN * min(len(a), len(b)):
+    if rectified or len(here) < _MOST_OF_A_PATTERN * min(len(a), len(b)):  # A copy needs no rectifying.
         some = slice(None, None, 1 + len(inliers) // 64)
-        if (_repeated(a, inliers.in_a[some]) | _repeated(b, inliers.in_b[some])).mean() >= _MOST_REPEATED:
+        # Rectifying looks closely at one spot, where a word that both have is enough to make a few agree.
+        most = _MOST_REPEATED / (2 if rectified and len(here) < 5 * fewest else 1)
+        if (_repeated(a, inliers.in_a[some]) | _repeated(b, inliers.in_b[some])).mean() >= most:
             return f"{len(here)} features agree, but only a repeated pattern is shared, as of a tiled watermark"
     return None
 

@@ -17,6 +17,7 @@ from viewfold.networks.classifier import Classifier, to_pixels
 from viewfold.progress import Job, Progress
 
 STEPS = {"cw": 30, "scw": 40, "bp": 40}
+_SPARE = 4  # times the usual steps, for C&W on a photo that holds out
 _CHANGES = ("JPEG 95", "JPEG 75", "enlarged and back", "halved and back")
 
 
@@ -39,7 +40,9 @@ def _ranked(network: Classifier, logits: Tensor) -> list[tuple[str, float]]:
     return [(network.labels[number], value) for number, value in zip(numbers.tolist(), odds.tolist(), strict=True)]
 
 
-def steps_of(contest: methods.Contest, method: str, epsilon: int | None, steps: int, cores: int) -> Iterator[None]:
+def steps_of(
+    contest: methods.Contest, method: str, epsilon: int | None, steps: int, cores: int, spare: int = 0
+) -> Iterator[None]:
     epsilons = (epsilon,) if epsilon else methods.EPSILONS
     if method == "fgsm":
         yield from methods.fgsm(contest, epsilons)
@@ -50,7 +53,7 @@ def steps_of(contest: methods.Contest, method: str, epsilon: int | None, steps: 
     else:
         with ThreadPoolExecutor(cores) as pool:
             smoother = Smoother(contest.originals, spread=pool.map) if method == "scw" else None
-            yield from methods.carlini_wagner(contest, steps, smoother)
+            yield from methods.carlini_wagner(contest, steps, smoother, spare)
 
 
 def attack(
@@ -77,11 +80,15 @@ def attack(
             steps or STEPS.get(method, 10) * (1 if target is None else 2),
             to_pixels(contest.originals[:1])[0],
         )
-        for step, _ in enumerate(steps_of(contest, method, epsilon, total, cores), 1):
+        for step, _ in enumerate(steps_of(contest, method, epsilon, total, cores, 0 if steps else _SPARE * total), 1):
             job.check()
             size = methods.lengths(contest.latest - contest.originals)[0].item()
             glimpse = method, first, to_pixels(contest.latest[:1])[0], _ranked(network, contest.logits[0]), size
-            job.report(Progress("Attacking", step, total if method in STEPS else None, lane="lab", preview=glimpse))
+            job.report(
+                Progress(
+                    "Attacking", step, total if method in STEPS and step <= total else None, lane="lab", preview=glimpse
+                )
+            )
         results[todo] = torch.where(contest.distortions.isfinite(), contest.best, contest.latest)
     files = [[_saved(Image.fromarray(pixels)) for pixels in to_pixels(images)] for images in (originals, results)]
     change, after = _read(network, files[1]) - _read(network, files[0]), network(_read(network, files[1]))

@@ -24,6 +24,15 @@ def naming_memory_errors() -> Iterator[None]:
         raise
 
 
+def halved(device: str) -> contextlib.AbstractContextManager[object]:
+    """Products in bfloat16, on hardware that has them. Anywhere else they would be far slower."""
+    if device == "cpu":
+        native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    else:
+        native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device, torch.bfloat16) if native else contextlib.nullcontext()
+
+
 def to_device(array: Array, device: str) -> Tensor:
     """In single precision at most, since Metal has no float64."""
     return torch.tensor(array.astype(np.float32) if array.dtype == np.float64 else array, device=device)

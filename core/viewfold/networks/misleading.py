@@ -14,7 +14,7 @@ from viewfold.arrays import Array, UInt8
 from viewfold.attacks import retrieval
 from viewfold.networks import inputs, models
 from viewfold.networks.aims import Aim
-from viewfold.networks.devices import to_device
+from viewfold.networks.devices import halved, to_device
 from viewfold.progress import Job, Meter
 
 _PIXELS = 200_000  # A finer change would be lost when the search shrinks the picture.
@@ -44,9 +44,9 @@ def mislead(
     judges = [_loss(aim, device) for aim in aims]
 
     def loss(image: Tensor) -> Tensor:
-        outputs = (
-            net(_resized(image, size).permute(1, 2, 0)[None])[0] for net, size in zip(networks, sizes, strict=True)
-        )
+        fed = [_resized(image, size).permute(1, 2, 0)[None] for size in sizes]
+        with halved(device):
+            outputs = [network(each)[0].float() for network, each in zip(networks, fed, strict=True)]
         return torch.stack([judge(output) for judge, output in zip(judges, outputs, strict=True)]).sum()
 
     change, meter = (

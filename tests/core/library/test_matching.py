@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+import re
 import shutil
 
 import cv2
@@ -10,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from samples import SHIPPED, command, sample, tiled, write
 from systems import NO_SUCH_FILE
-from viewfold import Library, MatchTuning, ViewfoldError
+from viewfold import CancelledError, Example, Job, Library, MatchTuning, ViewfoldError
 from viewfold.features.frames import project
 
 LEFT, RIGHT = SHIPPED / "motorcycle_left.png", SHIPPED / "motorcycle_right.png"
@@ -49,12 +50,88 @@ def test_the_homography_is_in_upright_full_size_pixels(matcher, tmp_path, method
 
 
 @pytest.mark.parametrize("swapped", [False, True])
-def test_a_steep_view_is_matched_through_synthesised_ones(matcher, tmp_path, swapped):
+def test_a_steep_view_is_matched(matcher, tmp_path, swapped):
     image, truth = sample("astronaut"), np.array([[0.22, 0.1, 20], [-0.35, 1.1, 200], [0, 0, 1]])
     paths = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (220, 780)))
     found = matcher.match(*paths[:: -1 if swapped else 1])
-    assert found.synthesised
     assert error(np.linalg.inv(found.homography) if swapped else found.homography, truth, image.size) < 2
+
+
+def from_two_sides():
+    """Each is squeezed eight times, one across and one down, so that they differ by a tilt of 64."""
+    image, first, second = (
+        sample("astronaut"),
+        np.diag([1 / 8, 1, 1]),
+        np.array([[1, 0.2, 0], [0, 1 / 8, 0], [0, 0, 1]]),
+    )
+    return warped(image, first, (64, 512)), warped(image, second, (620, 64)), second @ np.linalg.inv(first)
+
+
+def test_both_photos_are_tilted_when_need_be_and_each_step_is_reported(matcher, tmp_path):
+    (a, b, truth), steps = from_two_sides(), []
+    found = matcher.match(a, b, job=Job(steps.append))
+    assert "tilt" in found.rectified_by
+    assert error(found.homography, truth, a.size) < 2
+    assert found.judged_by(truth).right[found.kept].mean() > 0.8
+    assert [step.done for step in steps if step.total] == sorted(step.done for step in steps if step.total) != []
+    matcher.match(LEFT, RIGHT, job=Job((easy := []).append))
+    assert not any(step.total for step in easy)
+
+
+def test_a_match_can_be_cancelled_between_its_steps(matcher):
+    job = Job(lambda step: job.cancelled.set() if step.total else None)
+    with pytest.raises(CancelledError):
+        matcher.match(sample("coffee").rotate(1), sample("rocket"), job=job)
+
+
+@pytest.mark.parametrize("method", ["auto", "fsm", "patches", "dsm"])
+def test_swapping_the_photos_changes_no_verdict(matcher, method):
+    for pair in (LEFT, RIGHT), from_two_sides()[:2], (sample("coffee"), sample("chelsea")):
+        one, other = matcher.match(*pair, method=method), matcher.match(*pair[::-1], method=method)
+        assert (one.rejection_reason, one.method) == (other.rejection_reason, other.method)
+        np.testing.assert_allclose(one.frames[0], other.frames[1], atol=1e-2)
+        assert (one.homography is None) == (other.homography is None)
+        if one.homography is not None:
+            assert error(one.homography @ other.homography, np.eye(3), one.sizes[1]) < 1e-3
+    assert re.search(r"only \d+ \w+ agrees?, and \d+ are needed", one.rejection_reason)
+
+
+def test_depth_gives_epipolar_geometry_and_a_plane_does_not(matcher):
+    found = matcher.match(LEFT, RIGHT)
+    line = found.fundamental @ [300, 200, 1]
+    assert abs((line[0] * 250 + line[2]) / -line[1] - 200) < 1  # The pair is rectified.
+    assert np.median(found.epipolar_errors()[found.kept]) < 0.5
+    np.testing.assert_allclose(matcher.match(RIGHT, LEFT).fundamental, found.fundamental.T, atol=1e-9)
+    assert matcher.match(sample("coffee"), sample("coffee").rotate(20, Image.Resampling.BICUBIC)).fundamental is None
+
+
+def test_patches_match_what_has_lost_its_corners(matcher):
+    day = sample("rocket")
+    night = ImageOps.invert(day.convert("L")).crop((60, 20, 640, 427))
+    assert not matcher.match(day, night, method="hpm").matched
+    found = matcher.match(day, night)
+    assert (found.method, found.matched) == ("patches", True)
+    assert error(found.homography, np.array([[1, 0, -60], [0, 1, -20], [0, 0, 1]]), day.size) < found.tolerance / 2
+
+
+def test_a_box_is_matched_alone_and_answered_in_whole_pixels(matcher):
+    scene = sample("astronaut")
+    scene.paste(sample("chelsea").reduce(2), (20, 200))
+    both = Image.new("RGB", (1100, 512))
+    both.paste(sample("astronaut"), (0, 0))
+    both.paste(sample("chelsea"), (645, 50))
+    assert matcher.match(both, scene).homography[0, 0] == pytest.approx(1, abs=0.01)
+    found = matcher.match(Example(both, (645, 50, 1096, 350)), scene)
+    np.testing.assert_allclose(project(found.homography, np.array([[845, 150]])), [[120, 250]], atol=1)
+
+
+def test_what_hpm_keeps_follows_its_strengths(matcher):
+    kept = {}
+    for decay in (0, 0.5, 4):
+        found = matcher.match(LEFT, RIGHT, tuning=MatchTuning(decay=decay))
+        assert found.strengths[found.kept].min(initial=np.inf) > found.strengths[~found.kept].max()
+        kept[decay] = found.kept.sum()
+    assert kept[0] == 0 < kept[0.5] != kept[4]
 
 
 def test_hpm_keeps_the_depths_that_fsm_drops(matcher):
@@ -160,7 +237,7 @@ def test_dsm_aligns_two_views_and_shows_a_channel(matcher, tmp_path):
     image, truth = sample("astronaut"), np.array([[1.2, 0, -60], [0, 1.2, -30], [0, 0, 1]])
     a, b = write(tmp_path / "a.png", image), write(tmp_path / "b.png", warped(image, truth, (512, 512)))
     found = matcher.match(a, b, method="dsm")
-    assert error(found.homography, truth, image.size) < 10
+    assert error(found.homography, truth, image.size) < 1
     channel, (x, y) = found.words[found.kept][0], found.frames[0][found.kept][0, :, 2] / 512
     heat = matcher.activation(a, int(channel))
     assert heat[int(y * heat.shape[0]), int(x * heat.shape[1])] > heat.mean()

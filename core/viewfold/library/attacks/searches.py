@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 else:
     aiming = Remote("viewfold.library.attacks.aiming")
 
-_STEPS, _ROUNDS, _DEPTH, _MOST_KEPT = 20, 3, 1000, 20
+_STEPS, _ROUNDS, _DEPTH, _MOST_KEPT = 40, 4, 1000, 20
 _FILES = "original.png", "adversarial.png"
 
 
@@ -43,7 +43,7 @@ class SearchAttacks(Group):
         """Change a photo so that a search by it loses that photo from its top ten, or finds `target` first.
 
         For one that is not in the library, its best result is to be lost. `epsilon` is the most levels by which a value
-        may change; without it the change stays at 40 dB. Without `steps` it goes on while it fails, for up to 60.
+        may change; without it the change stays at 40 dB. Without `steps` it goes on while it fails, for up to 160.
         """
         Attack(epsilon=epsilon, steps=steps)
         path, job, scope = located(image), job or Job(), real_scope(scope)

@@ -59,8 +59,8 @@ def match(corpus: Corpus, a: Example, b: Example, method: str, tuning: MatchTuni
         method = "hpm"
         with passing_over("Matching by patches", ModelError):
             if outcome.rejection_reason and (found := _by_patches(corpus, ordered)).kept.sum() >= FEWEST_INLIERS:
-                explained = "only a" in outcome.rejection_reason and found.rejection_reason  # as a watermark, say
-                method, outcome = (method, outcome) if explained else ("patches", found)
+                fuller = not found.rejection_reason or found.kept.sum() > outcome.kept.sum()
+                method, outcome = ("patches", found) if fuller else (method, outcome)
     return _in_pixels(method, sides, outcome.swapped(tuning) if swapped else outcome)
 
 
@@ -116,7 +116,7 @@ def _local_features(corpus: Corpus, sides: Sides, ratio: float) -> Found:
     if ratio == MatchTuning.ratio:
         return found
     pairs = _recent(corpus, "pairs", (key, ratio), functools.partial(by_distinctive, *found.features, ratio=ratio))
-    return replace(found, pairs=pairs)
+    return found.with_pairs(pairs)
 
 
 def patch_evidence(corpus: Corpus, sides: Sides) -> tuple[Outcome, Array | None]:
@@ -131,7 +131,8 @@ def patch_evidence(corpus: Corpus, sides: Sides) -> tuple[Outcome, Array | None]
     if outcome.rejection_reason:
         return outcome, None
     looks, meanings = (each.whole(described(each.kind)) for each in (roles.DEEP, roles.SEMANTIC))
-    return outcome, dense.circumstances(coverage, float(looks[0] @ looks[1]), vocabulary.shares_of(_KINDS, meanings))
+    cosine, kinds = float(looks[0] @ looks[1]), vocabulary.shares_of(_KINDS, meanings)
+    return outcome, dense.circumstances(len(outcome.kept), coverage, cosine, kinds)
 
 
 def _by_patches(corpus: Corpus, sides: Sides) -> Outcome:
