@@ -15,6 +15,8 @@ from viewfold.matching.hpm import Pyramid, chance_strength, hough_pyramid_matchi
 from viewfold.matching.verification import FEWEST_INLIERS, rejection_reason
 from viewfold.tuning import MatchTuning
 
+_ALWAYS_KEPT = 0.75  # of the strongest. Where all features have one shape, even wrong pairs share fine bins.
+
 
 @dataclass(frozen=True)
 class Found:
@@ -90,4 +92,5 @@ def by_geometry(found: Found, method: str, tuning: MatchTuning) -> Outcome:
 def _by_strength(found: Found, tuning: MatchTuning) -> tuple[Pyramid, Bool]:
     extent, levels, decay = max(found.features[1].size), tuning.levels, tuning.decay
     pyramid = hough_pyramid_matching(found.pairs, extent, levels=levels, decay=decay)
-    return pyramid, pyramid.strengths > chance_strength(found.pairs, extent, levels=levels, decay=decay)
+    chance = chance_strength(found.pairs, extent, levels=levels, decay=decay)
+    return pyramid, pyramid.strengths > min(chance, _ALWAYS_KEPT * pyramid.strengths.max(initial=0))

@@ -131,7 +131,7 @@ def test_what_hpm_keeps_follows_its_strengths(matcher):
         found = matcher.match(LEFT, RIGHT, tuning=MatchTuning(decay=decay))
         assert found.strengths[found.kept].min(initial=np.inf) > found.strengths[~found.kept].max()
         kept[decay] = found.kept.sum()
-    assert kept[0] == 0 < kept[0.5] != kept[4]
+    assert kept[0] > kept[0.5] != kept[4]  # With λ at 0 all are equally strong.
 
 
 def test_hpm_keeps_the_depths_that_fsm_drops(matcher):

@@ -305,5 +305,5 @@ def _title(method: str) -> str:
 def _summary(match: Match, shown: int) -> tuple[str, str]:
     notes = [*match.notes, f"{len(match.kept):,} tentative"]
     notes += [f"{1000 * match.seconds:.2g} ms" if match.seconds < 0.1 else f"{match.seconds:.1f} s"]
-    notes += [f"{shown:,} chosen"] * (shown != match.kept.sum()) + ["lines for a sample"] * (shown >= MOST_LINES)
+    notes += [f"{shown:,} chosen"] * (shown != int(match.kept.sum())) + ["lines for a sample"] * (shown >= MOST_LINES)
     return f"{_title(match.method)}: {match.verdict}", " · ".join(notes)

@@ -208,7 +208,8 @@ class Results(Sequence[Hit]):
         return f"<Results: {self._count()}{f', first {self[0].photo.name}' if self else ''}>"
 
     def _count(self) -> str:
-        return f"{len(self):,} {'hit' if len(self) == 1 else 'hits'}, {sum(hit.sure for hit in self):,} sure"
+        sure = sum(hit.sure for hit in self)
+        return f"{len(self):,} {'hit' if len(self) == 1 else 'hits'}{f', {sure:,} sure' * bool(sure)}"
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
