@@ -1,9 +1,10 @@
-"""Attacks and training on the GPU against the processor, with a seeded ResNet-50 and made-up features.
+"""Attacks, saliency and training on the GPU against the processor, with a seeded ResNet-50 and made-up features.
 
 Also checks that the two agree, and that the work is finished when the GPU's memory is cut short.
 """
 
 import functools
+import io
 import json
 import tempfile
 from pathlib import Path
@@ -17,7 +18,11 @@ from PIL import Image
 import common
 from viewfold import Job, Settings
 from viewfold.arrays import normalize
-from viewfold.networks.lab import Lab
+from viewfold.encoding.whitening import Whitening
+from viewfold.networks import inputs, models, vit
+from viewfold.networks.aims import Aim, Pull
+from viewfold.networks.lab import Lab, OwnLab
+from viewfold.networks.misleading import mislead
 
 PHOTOS = 8
 
@@ -89,6 +94,50 @@ def training(gpu: Lab, cpu: Lab) -> None:
     common.table(["Training", "GPU s", "CPU s", "Ratio", "Shared of the best 150"], *rows)
 
 
+def saliency(gpu: Lab, cpu: Lab, name: str) -> None:
+    rows, pixels = [], skimage.data.chelsea()
+    for method in ("grad-cam", "integrated", "guided"):
+        works = [functools.partial(lab.class_saliency, name, pixels, 7, method) for lab in (gpu, cpu)]
+        _, (fast, a), _, (slow, b) = (timed(work) for work in works for _ in range(2))
+        rows.append([method, fast, slow, slow / fast, float(normalize(a[0].ravel()) @ normalize(b[0].ravel()))])
+    common.table(["Saliency", "GPU s", "CPU s", "Ratio", "Cosine between the maps"], *rows)
+    module = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 8, 5, 4), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(392, 5)
+    )
+    own = OwnLab(Settings(), "own", module.cuda(), None, 32)
+    runs = own.call(Lab.attack, "own", pictures(), ("scw", None, None, None, None, 0), job=Job())
+    print(f"A module of one's own ran on {own.device}, and {sum(run['fooled'] for run in runs)} of {PHOTOS} fooled it")
+
+
+def misleading_search() -> None:
+    """Seeded SigLIP-B and DINOv2-B, pulled towards a random vector and away from the photo's own patches."""
+    torch.manual_seed(0)
+    weights = transformers.SiglipModel(transformers.SiglipConfig()).vision_model.state_dict()
+    networks = (
+        vit.SiglipImage(weights),
+        vit.Dinov2(transformers.Dinov2Model(transformers.Dinov2Config(image_size=518)).state_dict()),
+    )
+    networks = [network.eval().requires_grad_(False) for network in networks]
+    pixels, random, rows = skimage.data.chelsea(), np.random.default_rng(0), []
+    whitening = Whitening(np.zeros(768, np.float32), np.eye(768, dtype=np.float32))
+
+    def seen(pixels: np.ndarray) -> np.ndarray:
+        return normalize(
+            networks[0].cpu()(torch.tensor(inputs.for_siglip(Image.fromarray(pixels)))[None])[0, :1].numpy()
+        )
+
+    tokens = networks[1](torch.tensor(inputs.for_dinov2(Image.fromarray(pixels)))[None])[0, 1:, :192]
+    pull = Pull(normalize(random.normal(size=(1, 768))), seen(pixels))
+    aims = [Aim(models.SIGLIP, whitening, pull), Aim(models.DINOV2_BASE, patches=tokens.sign().numpy())]
+    for device in ("cuda", "cuda", "cpu"):
+        moved = [network.to(device) for network in networks]
+        seconds, (files, psnr, *_) = timed(functools.partial(mislead, moved, aims, pixels, None, None, 40, device))
+        rows.append(
+            [device, seconds, psnr, float(seen(np.asarray(Image.open(io.BytesIO(files[1]))))[0] @ pull.away[0])]
+        )
+    common.table(["Attack on search, 40 steps", "Seconds", "PSNR", "Cosine with the original, on the CPU"], *rows[1:])
+
+
 def short_of_memory(gpu: Lab, name: str) -> None:
     for megabytes in (700, 60):
         gpu.move_to("cuda")
@@ -106,6 +155,8 @@ def main() -> None:
         seed_classifier(Path(folder))
         training(gpu, cpu)
         attacks(gpu, cpu, folder)
+        saliency(gpu, cpu, folder)
+        misleading_search()
         short_of_memory(gpu, folder)
 
 

@@ -44,3 +44,18 @@ def test_attacking_comparing_blinking_and_reopening(window, until, real_photos, 
     assert view.grid.rows["bp"].checks.text() == "Stopped"
     view.page.set("magnify")
     until(lambda: not view.canvases[1].image.isNull())
+
+
+def test_the_search_is_attacked_within_a_typed_epsilon(window, until, real_photos):
+    view = window.show_view("Attacks", {"photos": [real_photos / "other/chelsea.jpg"], "page": "search"})
+    for count, text in ((view.epsilon, "3"), (view.steps, "2")):
+        count.selectAll()
+        QTest.keyClicks(count, text + "\r")
+    QTest.mouseClick(view.start, LEFT)
+    until(lambda: view.state()["done"])
+    assert (view.search.shown.run.linf <= 3, view.search.shown.run.steps, len(view.table())) == (True, 2, 21)
+    assert "chelsea.jpg went from #1 to" in view.search.verdict.text()
+    assert view.search.panes[0].canvas.image != view.search.panes[1].canvas.image
+    table = view.table()
+    view.restore(view.state())
+    until(lambda: view.table() == table)

@@ -95,3 +95,48 @@ def test_a_dropped_stranger_is_no_match_and_the_state_comes_back(window, view, t
     view.restore(state)
     until(lambda: "matches" in view.panels[0].verdict.text())
     assert json.loads(json.dumps(view.state())) == state
+
+
+def test_dropped_matches_and_a_truth_are_listed_and_colour_the_lines(window, view, until, tmp_path):
+    first, second = view.panels
+    np.save(tmp_path / "my matcher.npy", np.array(first.match.lines())[::3])
+    drop(window, tmp_path / "my matcher.npy")
+    until(lambda: second.match and view.methods[0].findData("own:my-matcher+fsm") > 0)
+    assert second.verdict.text() == f"own:my-matcher: {len(first.match.lines()[::3]):,} matches"
+    before = second.pair.grab().toImage()
+    np.savetxt(tmp_path / "H.txt", first.match.homography)
+    drop(window, tmp_path / "H.txt")
+    until(lambda: " right, of " in second.counts.text() and first.match)
+    assert second.pair.grab().toImage() != before
+    said = []
+    window.session.said.connect(said.append)
+    np.save(tmp_path / "bad.npy", np.ones((5, 3)))
+    drop(window, tmp_path / "bad.npy")
+    until(lambda: said)
+    assert "not (5, 3)" in said[0]
+    drop(window, view.paths[0].parent.parent / "other/coffee.jpg")
+    assert view.methods[1].value == ""
+
+
+def test_epipolar_lines_and_patches_are_drawn(view, until):
+    panel = view.panels[0]
+    assert "epipolar" in panel.counts.text()
+    view.mode.set("epipolar")
+    lined = panel.pair.grab().toImage()
+    panel.pair.show_match(panel.match, np.zeros_like(panel.pair.shown))
+    assert panel.pair.grab().toImage() != lined
+    view.restore({"mode": "lines", "methods": ["patches"]})
+    until(lambda: panel.verdict.text().startswith("DINOv2 patches"))
+    assert not any(dial.isVisible() for dial in view.dials.values())
+    assert "similarity" in panel.pair.describe(0)[0]
+    assert not panel.pair.grab().isNull()
+
+
+def test_why_matches_the_box_that_was_searched_for(window, real_photos, until):
+    query = {"image": str(real_photos / "garage/motorcycle_left.jpg"), "box": [280, 150, 690, 450]}
+    search = window.show_view("Search", {"query": query})
+    until(lambda: any(hit.verified for hit in search.results))
+    button = tiles.match_button(search.gallery.grid.area_of(shown(search).index("motorcycle_right")))
+    QTest.mouseClick(search.gallery.grid.viewport(), LEFT, NONE, button.center().toPoint())
+    until(lambda: window.view.panels[0].match)
+    assert (np.abs(window.view.panels[0].match.frames[0][:, :, 2] - (485, 300)) <= (206, 151)).all()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF
@@ -113,3 +114,12 @@ def test_filter_split_and_leave_out(window, until):
     until(lambda: shown(view) == ["chelsea3", "chelsea1"])
     QTest.mouseClick(view.back, LEFT)
     until(lambda: [card.detail for card in view.cards.deck.wall.cards.values()] == ["2 photos"] * 2)
+
+
+def test_a_dropped_map_stands_beside_ours(window, until, real_photos, tmp_path):
+    photo = real_photos / "other/chelsea.jpg"
+    np.save(tmp_path / "mine.npy", 3 * window.session.library.saliency(photo, "feature").map)
+    view = window.show_view("Saliency", {"photos": [photo], "mode": "objects"})
+    drop(window, tmp_path / "mine.npy")
+    until(lambda: "Correlation 1.00" in view.panel.caption.text() and view.panel.maps[0].findData("own:mine") > 0)
+    assert [pane.title.text() for pane in view.panel.panes] == ["Feature saliency", "own:mine"]

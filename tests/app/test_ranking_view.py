@@ -1,11 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
-from gestures import LEFT, NONE, SHIFT, Key, click, press, stems, wheel
+from gestures import LEFT, NONE, SHIFT, Key, click, drop, press, stems, wheel
+from samples import write
 
 
 @pytest.fixture
@@ -75,3 +77,40 @@ def test_the_state_comes_back(view):
     view.restore({"query": {"text": "a cat"}, "page": "Atlas", "methods": ["auto"], "dials": {"neighbours": 9}})
     view.restore(state)
     assert view.state() == state
+
+
+def test_dropped_vectors_join_the_menus_and_are_explained(window, view, until, tmp_path):
+    photos = window.session.library.photos()
+    np.savez(tmp_path / "sizes.npz", paths=[p.location for p in photos], vectors=[(p.width, p.height) for p in photos])
+    drop(window, tmp_path / "sizes.npz")
+    until(lambda: "own:sizes" in {row[0] for row in view.table()[1:]} and view.methods[0].findData("own:sizes") > 0)
+    photo, area = list(view.rankings.cells())[-1]
+    QTest.mouseClick(view.rankings, LEFT, NONE, area.center().toPoint())
+    until(lambda: view.panel.why.method == "own:sizes")
+    assert photo.name in view.panel.heading.text()
+
+
+def test_a_benchmark_is_evaluated_and_its_answers_are_marked(window, until, root, monkeypatch):
+    paths = [write(root / f"{n // 2}/{n}.jpg", n) for n in range(4)]
+    for name, last in (("good", (0.1, 1)), ("poor", (1, 0.5))):
+        window.session.library.add_vectors(name, {"paths": paths, "vectors": [(1, 0), (1, 0.1), (0, 1), last]})
+    view = window.show_view("Ranking", {"methods": ["own:good", "own:poor"]})
+    QTest.mouseClick(view.tabs["Benchmark"], LEFT)
+    page = view.benchmark
+    until(page.notice.button.isVisible)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(root))
+    QTest.mouseClick(page.notice.button, LEFT)
+    until(lambda: page.judged)
+    assert view.table()[:2] == [("query", "own:good", "own:poor"), (str(paths[3]), 100, pytest.approx(100 / 6))]
+    assert [title.rpartition(" · ")[2] for title, _ in page.rankings.rows] == ["right at 1", "right at 3"]
+    assert [path for path, right in page.rankings.marks.items() if right] == [str(paths[2])]
+    QTest.keyClick(page.queries, Key.Key_Down)
+    assert page.canvas.path != paths[3]
+    assert not page.rankings.grab().isNull()
+    state = json.loads(json.dumps(view.state()))
+    view.methods[2].set("siglip")
+    until(lambda: "not been evaluated with siglip" in page.notice.title.text())
+    view.restore(state)
+    until(lambda: page.judged and page.queries.currentIndex().row() == 1)
+    QTest.mouseClick(page.rankings, LEFT, NONE, next(page.rankings.cells())[1].center().toPoint())
+    assert (window.view.name, window.view.paths[0]) == ("Match", page.canvas.path)

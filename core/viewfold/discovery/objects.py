@@ -11,6 +11,7 @@ import numpy as np
 from viewfold import fitted
 from viewfold.arrays import Array, Float32, Int64
 from viewfold.compiled import find_root, summing_kernel
+from viewfold.encoding.whitening import smallness
 
 FEWEST_SIGHTINGS = 3
 _LEAST_MASS = 0.3
@@ -24,7 +25,7 @@ def pair_features(vectors: Float32, kinds: Float32, pairs: Int64, photos: int) -
     """
     cosines = np.einsum("mpd,mpd->mp", *vectors[pairs.T])
     terms, shares = np.column_stack([cosines[:, 0], cosines[:, 1:].mean(1), np.ones(len(pairs))]), kinds[pairs].mean(1)
-    gates = np.column_stack([shares, np.full(len(pairs), _smallness(photos))])
+    gates = np.column_stack([shares, np.full(len(pairs), smallness(photos))])
     return np.asarray((gates[:, :, None] * terms[:, None]).reshape(-1, 12), np.float32)
 
 
@@ -38,7 +39,7 @@ def same_things(
 ) -> Int64:
     """A label for each region. Clusters that one of `pairs` joins are merged while their log-odds exceed `least`."""
     *by_kind, when_small = np.reshape(fitted.OBJECTS if weights is None else weights, (4, 3))
-    table = np.array(by_kind) + _smallness(photos) * when_small - [0, 0, fitted.ONE_OBJECT if least is None else least]
+    table = np.array(by_kind) + smallness(photos) * when_small - [0, 0, fitted.ONE_OBJECT if least is None else least]
     return _merge(vectors.copy(), kinds.copy(), pairs, table)
 
 
@@ -46,11 +47,6 @@ def is_object(owners: Int64, masses: Array, vagueness: Array) -> bool:
     """Whether a cluster's regions are in enough photos, are much of what stands out there, and look like a thing."""
     photos = len(set(owners.tolist()))
     return photos >= FEWEST_SIGHTINGS and bool(masses.sum() >= _LEAST_MASS * photos and vagueness.mean() < 0.5)
-
-
-def _smallness(photos: int) -> float:
-    """Whitening takes less of what all photos share from the vectors of a small library."""
-    return 100 / (100 + photos)
 
 
 @summing_kernel

@@ -33,6 +33,11 @@ class Whitening:
         return np.asarray(np.linalg.solve(crossed @ self.projection, crossed), np.float32)
 
 
+def smallness(photos: int) -> float:
+    """From 1 down to 0. Whitening takes less of what all photos share from the vectors of a small library."""
+    return 100 / (100 + photos)
+
+
 def learn_whitening(vectors: Array, *, dimensions: int, power: float = 0.25, prior: float = 500) -> Whitening:
     """Keep the `dimensions` main axes of `vectors` (n, d) and divide each by its variance to the `power`.
 

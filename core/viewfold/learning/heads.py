@@ -52,7 +52,7 @@ class CosineClassifier(nn.Module):
         return (each.mean(1) * weights).sum() / weights.sum()
 
     def optimiser(self) -> torch.optim.Optimizer:
-        rates = [{"params": [self.weights, self.scale], "lr": 3e-3}, {"params": [self.change], "lr": 2e-4}]
+        rates = [{"params": [self.weights, self.scale], "lr": 1e-3}, {"params": [self.change], "lr": 2e-5}]
         return torch.optim.AdamW(rates)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import optimize, special
 
 from viewfold.arrays import Array, Bool, Float32
+from viewfold.encoding.whitening import smallness
 from viewfold.ranking.blend import Candidates, local_evidence
 
 Network = Mapping[str, Sequence[float]]  # each ground's weights into the hidden units, their "bias", and the "output"
@@ -29,7 +30,7 @@ def grounds(candidates: Candidates, scores: Float32, diffused: Float32) -> dict[
     for name, values in (_shape(scores[order]) | _likeness(candidates.vectors[order])).items():
         found[name] = np.zeros(len(scores))
         found[name][order] = values
-    asked = {**candidates.kinds, "place": candidates.place, "small": 100 / (100 + candidates.library)}
+    asked = {**candidates.kinds, "place": candidates.place, "small": smallness(candidates.library)}
     return found | {name: np.full(len(scores), value) for name, value in asked.items()}
 
 
@@ -79,7 +80,7 @@ def _log_odds(found: Mapping[str, Array], network: Network) -> Array:
 def tag_grounds(listed: Array, left_out: Array, kinds: Mapping[str, float], library: int) -> dict[str, Array]:
     """For the scores of the suggestions for a tag, in order. `left_out` are its examples', had each not been one."""
     low, usual = np.quantile(left_out, (0.1, 0.5)) if len(left_out) > 1 else (0, 0)
-    asked = {**kinds, "few": 1 / max(len(left_out), 1), "left out": usual, "small": 100 / (100 + library)}
+    asked = {**kinds, "few": 1 / max(len(left_out), 1), "left out": usual, "small": smallness(library)}
     found = {"score": listed, "like the examples": np.tanh((listed - low) / 2) * (1 - asked["few"]), **_shape(listed)}
     return found | {name: np.full(len(listed), value) for name, value in asked.items()}
 

@@ -11,7 +11,7 @@ from viewfold.features.frames import project, similarity_frames, transform_frame
 from viewfold.features.mser import channel_features, stable_regions
 from viewfold.features.sift import root_sift
 from viewfold.library.extractors import records
-from viewfold.matching.correspondences import by_descriptor
+from viewfold.matching.distinctive import by_distinctive
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def grey():
 def test_frames_turn_with_the_picture(grey):
     a, b = root_sift(grey, 300), root_sift(np.ascontiguousarray(np.rot90(grey)), 300)
     np.testing.assert_allclose(np.linalg.norm(a.descriptors, axis=1), 1, atol=1e-5)
-    pairs = by_descriptor(a, b, ratio=0.5)
+    pairs = by_distinctive(a, b, ratio=0.5)
     errors = transform_frames(np.array([[0, 1, 0], [-1, 0, 512], [0, 0, 1.0]]), pairs.a) - pairs.b
     assert len(pairs) > 150
     assert np.median(np.abs(errors), axis=0).max() < 0.2
@@ -103,18 +103,20 @@ def test_a_plateau_is_one_ellipse_with_its_moments():
     tensor = np.zeros((10, 12, 3), np.float32)
     tensor[2:5, 3:8, 1] = 7
     tensor[8, 1:6, 2] = 7  # One cell thin, so no ellipse.
-    found = channel_features([tensor], (120, 100), query=True, most=9)
+    (found,) = channel_features([tensor], query=True, most=9)
     assert found.descriptors.tolist() == [1]
-    np.testing.assert_allclose(found.frames[0], [[20 * 2**0.5, 0, 55], [0, 20 * (2 / 3) ** 0.5, 35]], atol=1e-4)
+    np.testing.assert_allclose(found.frames[0], [[2 * 2**0.5, 0, 5.5], [0, 2 * (2 / 3) ** 0.5, 3.5]], atol=1e-4)
 
 
 def test_only_a_database_image_is_thinned_across_channels():
     tensor = np.zeros((10, 12, 2), np.float32)
     tensor[2:6, 3:8] = 5, 7
-    assert [
-        channel_features([tensor], (12, 10), query=query, most=9).descriptors.tolist() for query in (True, False)
-    ] == [[1, 0], [1]]
-    assert len(channel_features([0 * tensor], (12, 10), query=True, most=9)) == 0
+    assert [channel_features([tensor], query=query, most=9)[0].descriptors.tolist() for query in (True, False)] == [
+        [1, 0],
+        [1],
+    ]
+    assert len(channel_features([0 * tensor], query=True, most=9)[0]) == 0
+    assert [len(each) for each in channel_features([tensor, 0.8 * tensor], query=True, most=3)] == [2, 1]
 
 
 @pytest.mark.parametrize("seed", range(4))

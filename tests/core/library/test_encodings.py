@@ -41,7 +41,7 @@ def test_bad_encodings_are_refused_and_store_nothing(indexed, tmp_path):
     lengths = iter(range(1, 99))
     for name, cause in [
         ("vlad+chi2", "must be one of"),
-        ("own:unknown", "has not been given"),
+        ("own:unknown", "No photo here has vectors called own:unknown"),
         (f"hf:{tmp_path}", "holds no vision model"),
         (indexed.add_encoder("ragged", lambda _: np.ones(next(lengths))), "same number"),
         (indexed.add_encoder("nan", lambda _: [np.nan]), "finite"),

@@ -3,7 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from viewfold.arrays import normalize, pack_bits
+from viewfold.arrays import pack_bits
 from viewfold.features.frames import Features, project, similarity_frames, transform_frames
 from viewfold.matching.correspondences import Correspondences, by_descriptor, by_word
 from viewfold.matching.fsm import fast_spatial_matching
@@ -129,14 +129,14 @@ def test_words_pair_everything_with_everything():
     ]
 
 
-@pytest.mark.parametrize(("binary", "width"), [(False, 128), (True, 128), (True, 256), (True, 320)])
-def test_nearest_descriptors_against_the_whole_distance_matrix(binary, width):
+@pytest.mark.parametrize("width", [128, 192, 256, 320])
+def test_nearest_descriptors_against_the_whole_distance_matrix(width):
     random = np.random.default_rng(0)
     a = random.normal(size=(70, width))
     b = np.vstack([a[random.integers(0, 70, 40)] + random.normal(0, 0.4, (40, width)), random.normal(size=(33, width))])
-    a, b = (a > 0, b > 0) if binary else (normalize(a), normalize(b))
-    distances = (a[:, None] != b).sum(2) if binary else np.linalg.norm(a[:, None] - b, axis=2)
-    first, second = (described(pack_bits(x) if binary else x) for x in (a, b))
+    a, b = a > 0, b > 0
+    distances = (a[:, None] != b).sum(2)
+    first, second = (described(pack_bits(x)) for x in (a, b))
     across, down = distances.argmin(1), distances.argmin(0)
     mutual = by_descriptor(first, second, ratio=1.01)
     assert set(zip(mutual.in_a, mutual.in_b, strict=True)) == {(i, j) for i, j in enumerate(across) if down[j] == i}

@@ -17,6 +17,7 @@ from viewfold.arrays import Bool, Float32, Int64, normalize
 
 VECTORS = Path(__file__).with_name("vectors.npy")
 SURROUNDINGS, THINGS = ("place", "landmark", "stuff"), ("landmark", "person", "creature", "mark", "thing")
+SUBJECTS = "mark", "creature", "landmark", "person"  # the kinds that certainty depends on
 _SHARPNESS = 117.3  # SigLIP's own scale from cosines to logits
 
 
@@ -41,6 +42,11 @@ def shares_of(groups: Sequence[Collection[str]], vectors: Float32) -> Float32:
     """(n, groups): the same for several groups of kinds."""
     odds = special.softmax(_SHARPNESS * normalize(vectors) @ _vectors().T, 1)
     return np.asarray(odds @ np.transpose([_among(tuple(kinds)) for kinds in groups]), np.float32)
+
+
+def subjects_of(vectors: Float32) -> dict[str, float]:
+    """The mean share of each of `SUBJECTS`."""
+    return dict(zip(SUBJECTS, shares_of([[kind] for kind in SUBJECTS], vectors).mean(0).tolist(), strict=True))
 
 
 def parted(kinds: Collection[str]) -> tuple[Float32, Float32]:

@@ -18,7 +18,6 @@ from viewfold.ranking.blend import Candidates
 
 _NEAREST_EXAMPLES = 4  # to each photo, which it is compared with
 _NEXT_TO_EACH, _MOST_NEXT = 5, 100
-_KINDS = "mark", "creature", "landmark", "person"
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 
 
@@ -36,6 +35,7 @@ class Shortlist:
             for each in (*self._patches, roles.SEMANTIC)
             if (having := self._having(each.kinds))
         }
+        self._kinds = vocabulary.subjects_of(self._vectors[roles.SEMANTIC]) if roles.SEMANTIC in self._vectors else {}
         self._queries = [records.unpack_sift(found[roles.LOCAL]) for found in self._having({roles.LOCAL})]
         names = ("patches", "layout", *["geometry"] * bool(self._queries))
         self.signals = {name: np.zeros(size, np.float32) for name in names}
@@ -76,15 +76,14 @@ class Shortlist:
         return {photo: best_region(*self._best_pairs[photo])[_CORNERS] for photo in wanting}
 
     def candidates(self, photos: Int64, signals: Mapping[str, Float32]) -> Candidates:
-        regions, kinds = np.zeros((len(photos), 0), np.float32), {}
+        regions = np.zeros((len(photos), 0), np.float32)
         if semantic := [found[roles.SEMANTIC.kind] for found in self._having({roles.SEMANTIC.kind})]:
             parts = self._whitened(roles.REGIONS, photos)
             best = (parts @ self._corpus.direction(roles.REGIONS, semantic)).argmax(1)
             regions = parts[np.arange(len(photos)), best]
-            kinds = {kind: float(vocabulary.share_of([kind], self._vectors[roles.SEMANTIC]).mean()) for kind in _KINDS}
         return Candidates(
             self.place,
-            kinds,
+            self._kinds,
             len(self.checked),
             signals,
             {name: cosines[photos] for name, cosines in self.cosines.items()},

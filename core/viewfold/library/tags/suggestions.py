@@ -33,7 +33,7 @@ _MOST_RIVALS, _MOST_NODES, _SHORTLIST = 30, 10_000, 3000
 _FROM_WORDS = 8
 _BY_WORDS_ALONE = 0.7  # Any words have their best matches, even when no photo shows what they name.
 _SVMS = "auto", "svm"  # in the order of an embedding's `in_tags`
-_KINDS, _JUDGED = ("mark", "creature", "landmark", "person"), 1000
+_JUDGED, _BIAS = 1000, 0.5
 _SMALL = slice(5, None)  # the four by four regions
 
 
@@ -119,11 +119,11 @@ def grounds(taught: TrainingSet, scores: Float32, left_out: Array) -> dict[str, 
     """What the certainty of the best unanswered photos goes by. With none, the answered stand in."""
     rest = np.delete(scores, np.append(taught.yes, taught.no))
     rest = rest[known] if (known := ~np.isnan(rest)).any() else np.nan_to_num(scores)
-    kind, shares = roles.SEMANTIC.kind, np.zeros(len(_KINDS))
+    kind, shares = roles.SEMANTIC.kind, dict.fromkeys(vocabulary.SUBJECTS, 0.0)
     given = [each[kind] for each in taught.outside if kind in each]
     if stored := [*taught.corpus.records(kind, taught.yes[:20]).values(), *given]:
-        shares = vocabulary.shares_of([[each] for each in _KINDS], roles.SEMANTIC.whole(stored)).mean(0)
-    return tag_grounds(rest[top(rest, _JUDGED)], left_out, dict(zip(_KINDS, shares, strict=True)), len(scores))
+        shares = vocabulary.subjects_of(roles.SEMANTIC.whole(stored))
+    return tag_grounds(rest[top(rest, _JUDGED)], left_out, shares, len(scores))
 
 
 def _certainty(taught: TrainingSet, scores: Float32, left_out: Array) -> Float32:
@@ -244,7 +244,12 @@ def _head(taught: TrainingSet, method: str, training: Int64, labels: Int64, aske
 
     labelled = np.append(lists.contents[training[labels == 0]], corpus.photos.contents[taught.no])
     key = method, hash_bytes(labelled.tobytes()), *(space.token for space in lists.spaces)
-    return corpus.lab.call(Lab.head, key, features(training), labels, features(asked), job=corpus.job)
+    # The mean of all sorts of photos is nearly nothing, and its direction is noise. A constant axis gives it one.
+    padding = (0, 0), (0, 0), (0, method != "implants")
+    known, unknown = (
+        np.pad(features(nodes), np.array(padding, int), constant_values=_BIAS) for nodes in (training, asked)
+    )
+    return corpus.lab.call(Lab.head, key, known, labels, unknown, job=corpus.job)
 
 
 def evidence(corpus: Corpus, request: TagRequest, example: Example) -> Float32:
