@@ -38,6 +38,7 @@ _REGISTERED = {
     "dinov2": Method("DINOv2-S's class token", rankings.by_vectors),
     "dinov2-base": Method("DINOv2-B's class token", rankings.by_vectors),
     "siglip": Method("SigLIP-B's vector", rankings.by_vectors),
+    "both": Method("SigLIP's and DINOv2's vectors, joined", rankings.by_both),
     "mac": Method("ResNet-50, max pooling", rankings.by_vectors, roles.POOLED),
     "gem": Method("ResNet-50, generalised-mean pooling", rankings.by_vectors, roles.POOLED),
     "rmac": Method("ResNet-50, regional max pooling", rankings.by_vectors, roles.POOLED),

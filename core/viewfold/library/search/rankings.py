@@ -68,6 +68,10 @@ def _graph(request: Request) -> tuple[Graph, Int64]:
     return request.corpus.graph(request.options.scope, request.options.tuning.neighbours)
 
 
+def by_both(request: Request) -> Ranking:
+    return Ranking(_global(request)[2])
+
+
 def by_bits(request: Request) -> Ranking:
     query, vectors, _ = _global(request)
     codes = request.corpus.memoized("codes", request.corpus.neighbours.stamp, lambda: binarise(vectors))
