@@ -127,7 +127,9 @@ class PhotoActions(QObject):
         query = self._session.query
         asked = query.examples[:1] if query and len(photos) == 1 else ()
         paths = [*(example.image for example in asked), *(photo.path for photo in photos)][:2]
-        self._session.view_wanted.emit("Match", {"photos": paths, "box": asked[0].box if asked else None})
+        self._session.view_wanted.emit(
+            "Match", {"photos": paths, "box": asked[0].box if asked else None, "why": bool(asked)}
+        )
 
     def _rank(self, photos: list[Photo]) -> None:
         """Why this photo ranks where it does for the latest search; without one, it becomes the query."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from viewfold import Job, Library, Tour
+from viewfold import Job, Library, Tour, ViewfoldError
 from viewfold_app import system
 from viewfold_app.preferences import open_library, preferences_of
 
@@ -80,8 +80,12 @@ def run(
         attend(window := open_window(library))
         if folder:
             window.add_folders([folder])
-        if view:
-            window.open_on(view, state)
+        try:
+            if view:
+                window.open_on(view, state)
+        except ViewfoldError:
+            window.session.close()
+            raise
         opened()
         return app.exec()
 

@@ -13,6 +13,7 @@ from fitting import models
 from fitting.sets import Sets
 from viewfold import Example
 from viewfold.library.matching import worker
+from viewfold.library.matching.sides import sides_of
 from viewfold.matching import dense
 
 _MOST, _WRONG_COSTS = 500, 4
@@ -66,7 +67,7 @@ def measure(sets: Sets) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         for task, (same, different) in listed(sets).items():
             rows = np.zeros((len(same) + len(different), 8))
             for number, pair in sorted(enumerate(same + different), key=lambda each: each[1][0].image):
-                outcome, circumstances = worker.patch_evidence(corpus, worker.sides_of(corpus, *pair))
+                outcome, circumstances = worker.patch_evidence(corpus, sides_of(corpus, *pair))
                 rows[number] = 0 if circumstances is None else [outcome.kept.sum(), *circumstances]
             tasks[task] = rows, np.arange(len(rows)) < len(same)
     return tasks

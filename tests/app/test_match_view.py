@@ -101,7 +101,7 @@ def test_dropped_matches_and_a_truth_are_listed_and_colour_the_lines(window, vie
     first, second = view.panels
     np.save(tmp_path / "my matcher.npy", np.array(first.match.lines())[::3])
     drop(window, tmp_path / "my matcher.npy")
-    until(lambda: second.match and view.methods[0].findData("own:my-matcher+fsm") > 0)
+    until(lambda: first.match and second.match and view.methods[0].findData("own:my-matcher+fsm") > 0)
     assert second.verdict.text() == f"own:my-matcher: {len(first.match.lines()[::3]):,} matches"
     before = second.pair.grab().toImage()
     np.savetxt(tmp_path / "H.txt", first.match.homography)

@@ -242,6 +242,7 @@ def test_dsm_aligns_two_views_and_shows_a_channel(matcher, tmp_path):
     heat = matcher.activation(a, int(channel))
     assert heat[int(y * heat.shape[0]), int(x * heat.shape[1])] > heat.mean()
     assert matcher.match(a, SHIPPED / "coffee.png", method="dsm").homography is None
+    assert matcher.match(*UNRELATED["central watermark"](), method="dsm").homography is None
 
 
 def test_the_command_draws_a_figure_but_never_over_a_photo(tmp_path):

@@ -149,6 +149,8 @@ class MatchView(View):
             self.box = parse_box(state["box"]) if state.get("box") else None
             for choice in self.methods if set(self.paths) != before else ():  # Own matches are of one pair.
                 choice.set(None if choice.value.startswith(OWN) else choice.value)
+        if state.get("why") and self.methods[0].value == "hpm":  # A search goes by more than that.
+            self.methods[0].set("auto")
         for panel in self.panels:
             panel.match = None
             panel.pair.show_photos(self.paths, self.box)

@@ -57,7 +57,7 @@ def _parts(corpus: Corpus, embedding: Embedding, photos: Int64) -> Float32:
 
 
 def _signs(corpus: Corpus, look: Embedding, own: Int64) -> Float32 | None:
-    stored = corpus.records(look.tokens.kind, own).values() if look.tokens else ()
-    return next(
-        (unpack_bits(look.tokens.read(data).descriptors) * np.float32(2) - 1 for data in stored if look.tokens), None
-    )
+    """None if the photo's patches are not stored."""
+    if not look.tokens or not (stored := corpus.records(look.tokens.kind, own)):
+        return None
+    return unpack_bits(look.tokens.read(stored[int(own[0])]).descriptors).astype(np.float32) * 2 - 1

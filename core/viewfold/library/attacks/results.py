@@ -47,10 +47,12 @@ class Attack:
         if not 0 <= self.margin <= 100:
             raise ViewfoldError("The margin is 0 to 100")
         object.__setattr__(self, "margin", float(self.margin))  # Runs are kept by its text.
-        if not (self.epsilon is None or 1 <= self.epsilon <= 255) or not (
-            self.steps is None or 1 <= self.steps <= MOST_STEPS
-        ):
-            raise ViewfoldError(f"ε is 1 to 255 levels, and an attack takes 1 to {MOST_STEPS} steps")
+        check_limits(self.epsilon, self.steps)
+
+
+def check_limits(epsilon: int | None, steps: int | None) -> None:
+    if not (epsilon is None or 1 <= epsilon <= 255) or not (steps is None or 1 <= steps <= MOST_STEPS):
+        raise ViewfoldError(f"ε is 1 to 255 levels, and an attack takes 1 to {MOST_STEPS} steps")
 
 
 @dataclass(frozen=True, eq=False)

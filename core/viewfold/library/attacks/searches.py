@@ -1,6 +1,5 @@
 """Attacks on the search itself, as the caller sees them."""
 
-import contextlib
 import json
 import shutil
 from pathlib import Path
@@ -9,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from viewfold.errors import ViewfoldError
 from viewfold.hashing import hash_bytes
 from viewfold.library import saving
-from viewfold.library.attacks.results import Attack, SearchRun
+from viewfold.library.attacks.results import SearchRun, check_limits
 from viewfold.library.classifiers import Lab
 from viewfold.library.context import Group
 from viewfold.library.decoding.decoders import MOST_PICTURE_PIXELS, naming
 from viewfold.library.paths import ImageLike, PathLike, located, real_scope
 from viewfold.library.search.api import Search
 from viewfold.library.search.queries import Results
+from viewfold.logs import passing_over
 from viewfold.progress import Job
 from viewfold.store.browse import ON_SHOW, Photo, Scope
 from viewfold.workers.remote import Remote
@@ -45,7 +45,7 @@ class SearchAttacks(Group):
         For one that is not in the library, its best result is to be lost. `epsilon` is the most levels by which a value
         may change; without it the change stays at 40 dB. Without `steps` it goes on while it fails, for up to 160.
         """
-        Attack(epsilon=epsilon, steps=steps)
+        check_limits(epsilon, steps)
         path, job, scope = located(image), job or Job(), real_scope(scope)
         goal, before = None if target is None else self._lookup.photo(target), self._results(path, scope, job)
         if not before:
@@ -61,8 +61,9 @@ class SearchAttacks(Group):
             aim.photos.towards.tobytes() for aim in aims if aim.photos
         )
         folder = self._context.folder / "attacks" / "search" / f"{abs(hash_bytes(asked)):x}"
-        with contextlib.suppress(OSError, ValueError, ViewfoldError, TypeError):
-            return self._judged(folder, path, subject, goal, before, scope, job)
+        if all((folder / name).exists() for name in (*_FILES, "run.json")):
+            with passing_over(f"Reading {folder}", OSError, ValueError, TypeError):
+                return self._judged(folder, path, subject, goal, before, scope, job)
         picture, change = self._context.decoders.picture(path, MOST_PICTURE_PIXELS, job), None
         for done in range(1, 2 if steps else _ROUNDS + 1):
             given = picture.rgb, picture.width, picture.height

@@ -52,8 +52,7 @@ class Matches(Group):
             name, sieve = "own", method if method in FILTERS else ""
             arrays = given.correspondences(matches, self._sizes(photos))
         elif name.startswith(OWN) and sieve in ("", *FILTERS):
-            if not (arrays := self._about("matches", name, photos)[0] or {}):
-                raise ViewfoldError(f"No matches called {name} have been added for these two photos")
+            arrays = self._own_matches(name, photos)
         elif method in MATCH_METHODS:
             return self._context.explore(job, worker.match, first, second, method, tuning).judged_by(truth)
         else:
@@ -113,24 +112,26 @@ class Matches(Group):
         """Nothing is read for a library to which nothing was brought."""
         return tuple(map(self._context.content_hash, photos)) if self._context.brought.stamp() else ()
 
-    def _about(self, kind: Kind, name: str, photos: tuple[Path, Path]) -> tuple[dict[str, "Array"] | None, bool]:
-        """What was brought for the two in either order, as for this one, and whether it was for the other."""
-        if not (about := self._contents(photos)) or (found := self._context.brought.get(kind, name, about)):
-            return found if about else None, False
-        other = self._context.brought.get(kind, name, about[::-1])
-        return other and {_mirrored(key): v[:, ::-1] if key == "matches" else v for key, v in other.items()}, True
+    def _own_matches(self, name: str, photos: tuple[Path, Path]) -> dict[str, "Array"]:
+        """As for these photos in this order, whichever they were added in."""
+        brought, about = self._context.brought, self._contents(photos)
+        if about and (found := brought.get("matches", name, about)):
+            return found
+        if about and (found := brought.get("matches", name, about[::-1])):
+            mirror = str.maketrans("01", "10")
+            return {key.translate(mirror): each[:, ::-1] if key == "matches" else each for key, each in found.items()}
+        raise ViewfoldError(f"No matches called {name} have been added for these two photos")
 
     def _truth(self, photos: tuple[Path, Path]) -> "Array | None":
-        if not (found := self._about("homography", _TRUTH, photos))[0]:
-            return None
-        import numpy as np
+        brought, about = self._context.brought, self._contents(photos)
+        if about and (found := brought.get("homography", _TRUTH, about)):
+            return found["homography"]
+        if about and (found := brought.get("homography", _TRUTH, about[::-1])):
+            import numpy as np
 
-        return np.linalg.inv(found[0]["homography"]) if found[1] else found[0]["homography"]
+            return np.linalg.inv(found["homography"])
+        return None
 
     def _forget(self, kind: Kind, name: str, photos: tuple[Path, ...]) -> None:
         if len(set(about := tuple(map(self._context.content_hash, photos)))) > 1:
             self._context.brought.file(kind, name, about).unlink(missing_ok=True)
-
-
-def _mirrored(key: str) -> str:
-    return key.translate(str.maketrans("01", "10"))

@@ -1,22 +1,22 @@
 """Matching two files, remembering their features so that a turned parameter costs only the geometry."""
 
 import functools
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from viewfold import fitted
 from viewfold.arrays import Array
 from viewfold.errors import ModelError, ViewfoldError
-from viewfold.features.frames import project, slopes_at, transform_frames
-from viewfold.hashing import hash_bytes
-from viewfold.library.decoding.decoders import Grey, naming
+from viewfold.features.frames import project, transform_frames
+from viewfold.features.hessian_affine import hessian_affine
+from viewfold.library.decoding.decoders import naming
 from viewfold.library.extractors import channels, registry, roles
 from viewfold.library.labels import vocabulary
 from viewfold.library.matching.results import Match
+from viewfold.library.matching.sides import Sides, in_pixels, pictures_of, recent, sides_of, to_photo, version_of
 from viewfold.library.search.corpus import Corpus
 from viewfold.library.search.queries import Example
 from viewfold.logs import passing_over
@@ -24,24 +24,14 @@ from viewfold.matching import dense, dsm, foreign
 from viewfold.matching.distinctive import by_distinctive
 from viewfold.matching.escalation import find_features
 from viewfold.matching.pair import Found, Outcome, by_geometry
-from viewfold.matching.refinement import Pictures, refine
-from viewfold.matching.verification import FEWEST_INLIERS
+from viewfold.matching.refinement import refine
+from viewfold.matching.verification import FEWEST_INLIERS, is_overlay
 from viewfold.progress import QUIET, Progress
 from viewfold.tuning import MatchTuning
 
-_PIXELS = 1_000_000
 _KINDS = vocabulary.SURROUNDINGS, ("person", "creature"), ("paper",)
+_FOR_OVERLAYS = 500  # features, which say where each photo has detail
 _REACH = 0.12  # of the frame: how near a rough alignment must come for refinement to confirm it
-T = TypeVar("T")
-
-
-class Side(NamedTuple):
-    example: Example
-    grey: Grey
-    key: int  # of its pixels
-
-
-Sides = tuple[Side, Side]
 
 
 def match(corpus: Corpus, a: Example, b: Example, method: str, tuning: MatchTuning) -> Match:
@@ -61,7 +51,7 @@ def match(corpus: Corpus, a: Example, b: Example, method: str, tuning: MatchTuni
             if outcome.rejection_reason and (found := _by_patches(corpus, ordered)).kept.sum() >= FEWEST_INLIERS:
                 fuller = not found.rejection_reason or found.kept.sum() > outcome.kept.sum()
                 method, outcome = ("patches", found) if fuller else (method, outcome)
-    return _in_pixels(method, sides, outcome.swapped(tuning) if swapped else outcome)
+    return in_pixels(method, sides, outcome.swapped(tuning) if swapped else outcome)
 
 
 def match_given(
@@ -73,19 +63,18 @@ def match_given(
     features = []
     for number in order:
         found = foreign.features_of(arrays[f"keypoints{number}"], arrays.get(f"descriptors{number}"), (0, 0))
-        frames = transform_frames(np.linalg.inv(_to_photo(grey := sides[number].grey)), found.frames)
+        frames = transform_frames(np.linalg.inv(to_photo(grey := sides[number].grey)), found.frames)
         features.append(replace(found, frames=frames, size=grey.pixels.shape[::-1]))
-    a, b = features
+    (a, b), shaped = features, all(arrays[f"keypoints{number}"].shape[1:] != (2,) for number in order)
     if "matches" in arrays:
-        shaped = all(arrays[f"keypoints{number}"].shape[1:] != (2,) for number in order)
         pairs = foreign.as_given(a, b, arrays["matches"][:, order], arrays["scores"], shaped=shaped)
     else:
         pairs = by_distinctive(a, b, ratio=tuning.ratio)
-        if not all(arrays[f"keypoints{number}"].shape[1:] != (2,) for number in order):
+        if not shaped:
             pairs = foreign.as_given(a, b, np.column_stack([pairs.in_a, pairs.in_b]), pairs.weights, shaped=False)
     outcome = by_geometry(Found((a, b), pairs), sieve or "fsm", tuning)
     outcome = outcome if sieve else replace(outcome, kept=np.ones(len(pairs), bool))
-    return _in_pixels("+".join(filter(None, [name, sieve])), sides, outcome.swapped(tuning) if swapped else outcome)
+    return in_pixels("+".join(filter(None, [name, sieve])), sides, outcome.swapped(tuning) if swapped else outcome)
 
 
 def activation(corpus: Corpus, example: Example, method: str, channel: int) -> Array:
@@ -93,15 +82,6 @@ def activation(corpus: Corpus, example: Example, method: str, channel: int) -> A
     if not 0 <= channel < tensor.shape[2]:
         raise ViewfoldError(f"{method} has channels 0 to {tensor.shape[2] - 1}")
     return tensor[:, :, channel].astype(np.float32)
-
-
-def sides_of(corpus: Corpus, *examples: Example) -> Sides:
-    def side(example: Example) -> Side:
-        grey = corpus.describer.decoders.grey(example.image, _PIXELS, example.box)
-        return Side(example, grey, hash_bytes(grey.pixels.tobytes() + repr(grey.pixels.shape).encode()))
-
-    first, second = corpus.pool.map(lambda e: _recent(corpus, "pictures", _version(e), lambda: side(e)), examples)
-    return first, second
 
 
 def _local_features(corpus: Corpus, sides: Sides, ratio: float) -> Found:
@@ -112,10 +92,10 @@ def _local_features(corpus: Corpus, sides: Sides, ratio: float) -> Found:
         )
 
     key = sides[0].key, sides[1].key
-    found = _recent(corpus, "features", key, lambda: find_features(_pictures(sides), announce, corpus.pool.map))
+    found = recent(corpus, "features", key, lambda: find_features(pictures_of(sides), announce, corpus.pool.map))
     if ratio == MatchTuning.ratio:
         return found
-    pairs = _recent(corpus, "pairs", (key, ratio), functools.partial(by_distinctive, *found.features, ratio=ratio))
+    pairs = recent(corpus, "pairs", (key, ratio), functools.partial(by_distinctive, *found.features, ratio=ratio))
     return found.with_pairs(pairs)
 
 
@@ -127,7 +107,7 @@ def patch_evidence(corpus: Corpus, sides: Sides) -> tuple[Outcome, Array | None]
 
     corpus.report("Comparing patches")
     first, second = (roles.DEEP.patches({roles.DEEP.kind: record}) for record in described(roles.DEEP.kind))
-    outcome, coverage = dense.by_patches(first, second, _pictures(sides))
+    outcome, coverage = dense.by_patches(first, second, pictures_of(sides))
     if outcome.rejection_reason:
         return outcome, None
     looks, meanings = (each.whole(described(each.kind)) for each in (roles.DEEP, roles.SEMANTIC))
@@ -143,7 +123,7 @@ def _by_patches(corpus: Corpus, sides: Sides) -> Outcome:
         outcome = _from_cells(sides, outcome)
         return outcome if outcome.rejection_reason else _sharpened(corpus, sides, outcome, trusted=True)
 
-    return _recent(corpus, "patches", (sides[0].key, sides[1].key), find)
+    return recent(corpus, "patches", (sides[0].key, sides[1].key), find)
 
 
 def _by_channels(corpus: Corpus, sides: Sides, kind: str) -> Outcome:
@@ -168,60 +148,11 @@ def _sharpened(corpus: Corpus, sides: Sides, outcome: Outcome, *, trusted: bool)
         corpus.report("Refining")
         (to_a, to_b), points = outcome.found.back, outcome.found.pairs.a[outcome.kept, :, 2]
         rough = to_b @ outcome.homography @ np.linalg.inv(to_a)
-        found = refine(_pictures(sides), rough, project(to_a, points), reach=_REACH, spread=corpus.pool.map)
-        if not found.rejection_reason:
+        found = refine(pictures_of(sides), rough, project(to_a, points), reach=_REACH, spread=corpus.pool.map)
+        detail = (hessian_affine(grey, _FOR_OVERLAYS) for grey in pictures_of(sides))
+        if not found.rejection_reason and not is_overlay(next(detail), next(detail), found.points, found.homography):
             return replace(outcome, rejection_reason=None, homography=np.linalg.inv(to_b) @ found.homography @ to_a)
     return outcome if trusted else replace(outcome, homography=None)
-
-
-def _in_pixels(method: str, sides: Sides, outcome: Outcome) -> Match:
-    found, pyramid, homography, fundamental = outcome.found, outcome.pyramid, outcome.homography, outcome.fundamental
-    to_a, to_b = (_to_photo(side.grey) @ back for side, back in zip(sides, found.back, strict=True))
-    if homography is not None:
-        homography = to_b @ homography @ np.linalg.inv(to_a)
-        homography /= np.copysign(max(abs(homography[2, 2]), 1e-12), homography[2, 2])
-    if fundamental is not None:
-        fundamental = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
-        fundamental /= np.linalg.norm(fundamental)
-    middle = (
-        np.median(found.pairs.b[outcome.kept, :, 2], 0) if outcome.kept.any() else np.divide(found.features[1].size, 2)
-    )
-    return Match(
-        method=method,
-        photos=(sides[0].example.image, sides[1].example.image),
-        homography=homography,
-        fundamental=fundamental,
-        rejection_reason=outcome.rejection_reason,
-        sizes=(sides[0].grey.size, sides[1].grey.size),
-        features=(len(found.features[0]), len(found.features[1])),
-        frames=(transform_frames(to_a, found.pairs.a), transform_frames(to_b, found.pairs.b)),
-        words=found.pairs.words,
-        scores=found.pairs.weights,
-        strengths=pyramid.strengths if pyramid else outcome.kept.astype(np.float32),
-        kept=outcome.kept,
-        votes=pyramid.votes if pyramid else None,
-        tolerance=outcome.tolerance * float(np.linalg.norm(slopes_at(to_b, middle[None])[0], 2)),
-        seconds=outcome.seconds,
-        rectified_by=found.rectified_by,
-    )
-
-
-def _to_photo(grey: Grey) -> Array:
-    (left, top, right, bottom), (height, width) = grey.box, grey.pixels.shape
-    return np.array([[(right - left) / width, 0, left], [0, (bottom - top) / height, top], [0, 0, 1]])
-
-
-def _pictures(sides: Sides) -> Pictures:
-    return sides[0].grey.pixels, sides[1].grey.pixels
-
-
-def _recent(corpus: Corpus, name: str, key: Hashable, make: Callable[[], T]) -> T:
-    """The latest four under each name are kept."""
-    kept = corpus.memoized(f"matching {name}", None, dict[Hashable, T])
-    found = kept[key] = make() if (known := kept.pop(key, None)) is None else known
-    for old in list(kept)[:-4]:
-        kept.pop(old, None)
-    return found
 
 
 def _tensors(corpus: Corpus, example: Example, kind: str) -> list[Array]:
@@ -230,10 +161,4 @@ def _tensors(corpus: Corpus, example: Example, kind: str) -> list[Array]:
             fed = corpus.describer.decoders.prepare(example.image, [kind], example.box).inputs[kind]
         return list(map(corpus.describer.runner(registry.networks_of([kind])[0], corpus.job), fed))
 
-    return _recent(corpus, "tensors", (_version(example), kind), run)
-
-
-def _version(example: Example) -> Hashable:
-    with naming(example.image):
-        status = example.image.stat()
-    return example, status.st_size, status.st_mtime_ns
+    return recent(corpus, "tensors", (version_of(example), kind), run)

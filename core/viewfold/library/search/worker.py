@@ -28,7 +28,11 @@ def prepare(corpus: Corpus) -> None:
 
 
 def wake(_: Corpus) -> None:
-    """A worker that has answered this has started, and has listed the photos."""
+    """A worker that has answered this has started, has listed the photos, and has the kernels that match two."""
+    from viewfold.matching.escalation import find_features
+
+    noise = np.random.default_rng(0).integers(0, 256, (48, 48), np.uint8).repeat(3, 0).repeat(3, 1)
+    find_features((noise, noise))
 
 
 def search(corpus: Corpus, query: Query, options: Options, count: int) -> Ranked | None:
