@@ -21,6 +21,8 @@ Photos: TypeAlias = "ImageLike | Iterable[ImageLike]"
 
 
 def absolute(path: PathLike) -> Path:
+    if images.is_picture(path):
+        raise ViewfoldError("This needs a path, and not a picture in memory, which is in no library")
     text = os.fspath(path)
     try:
         usable = text and b"\0" not in os.fsencode(text)

@@ -240,6 +240,9 @@ def test_pictures_in_memory_give_what_their_files_do(indexed, real_photos, tmp_p
     assert indexed.why(pixels, real_photos / "garage/motorcycle_right.jpg").rank == 2
     assert indexed.why(file, real_photos / "garage/motorcycle_right.jpg").rank == 2
     assert indexed.diffusion(str(file)).photos
+    assert indexed.suggest("bike", examples=[pixels], top=1).best[0].photo.name.startswith("motorcycle")
+    with pytest.raises(ViewfoldError, match="needs a path"):
+        indexed.why(file, pixels)
     np.testing.assert_array_equal(indexed.saliency(pixels, "feature").map, indexed.saliency(file, "feature").map)
     assert indexed.similarities(np.stack([pixels, pixels]), "dinov2").shape == (2, 2)
     assert indexed.locate(image) is None

@@ -1,7 +1,7 @@
 """Learning tags and adapting to the library, as the caller sees them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from viewfold.errors import ViewfoldError
 from viewfold.library import saving
 from viewfold.library.context import Group
 from viewfold.library.indexing import runs
-from viewfold.library.paths import ImageLike, PathLike, Photos, real_scope
+from viewfold.library.paths import ImageLike, PathLike, Photos, each, real_scope
 from viewfold.library.search.encoding_names import check_encoding
 from viewfold.library.search.queries import MOST_EXAMPLES, Example
 from viewfold.library.search.supplies import supply
@@ -38,7 +38,7 @@ class Tags(Group):
         top: int = 50,
         certainty: float | None = None,
         method: str = "auto",
-        examples: Iterable[PathLike] = (),
+        examples: Photos = (),
         words: str | None = None,
         encoding: str | None = None,
         scope: Scope = ON_SHOW,
@@ -50,14 +50,16 @@ class Tags(Group):
         A tag that nothing is known of goes by its own name. Nothing is stored. With an `encoding`,
         the method is an SVM on its vectors.
         """
-        request = TagRequest(user_data.clean_name(tag, "A tag"), method, tuple(map(Example, examples)), words, encoding)
+        request = TagRequest(
+            user_data.clean_name(tag, "A tag"), method, tuple(map(Example, each(examples))), words, encoding
+        )
         if encoding:
             request = replace(request, encoded=supply(self._context, check_encoding(encoding), job, request.examples))
         if top < 1 or len(request.examples) > MOST_EXAMPLES:
             raise ViewfoldError(f"Ask for at least one suggestion, from at most {MOST_EXAMPLES} outside examples")
         lists = self._context.explore(job, suggestions.suggest, request, real_scope(scope), top, certainty)
-        paths = self._lookup.by_content([scored.content_hash for each in lists for scored in each], scope)
-        return Suggestions(*([Suggestion(paths[c][0], *rest) for c, *rest in each if c in paths] for each in lists))
+        paths = self._lookup.by_content([scored.content_hash for some in lists for scored in some], scope)
+        return Suggestions(*([Suggestion(paths[c][0], *rest) for c, *rest in some if c in paths] for some in lists))
 
     def refuse_tag(self, name: str, photos: Photos) -> None:
         """Say no: the photos lose the tag if they have it, are not suggested for it again, and teach what it is not."""
