@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 import samples
 from viewfold import Job, Settings
 from viewfold.library.attacks.results import ATTACKS
+from viewfold.library.saliency.results import CLASS_METHODS
 from viewfold.networks import models
 from viewfold.networks.lab import Lab
 
@@ -55,8 +56,8 @@ def test_metrics(lab, method):
 
 def test_looking_inside(lab):
     samples.made_up(0).save(file := io.BytesIO(), "PNG")
-    for method in ("cam", "gradient", "guided", "deconvnet"):
-        assert lab.class_saliency(np.asarray(samples.made_up(0)), 0, method, job=Job())[0].ndim == 2
+    for method in CLASS_METHODS:
+        assert lab.class_saliency(models.CLASSIFIER, np.asarray(samples.made_up(0)), 0, method, job=Job())[0].ndim == 2
     assert lab.peaks([file.getvalue()], job=Job())[0]
     assert lab.maximise(1, 0, 2, job=Job()).shape == (96, 96, 3)
     assert lab.invert_hog(np.full((2, 2, 2, 2, 9), 1 / 6), 4, job=Job()).shape == (12, 12)
