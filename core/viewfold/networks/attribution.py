@@ -42,7 +42,7 @@ def _gradient(network: Classifier, pixels: Tensor, label: int) -> Tensor:
 def integrated_gradients(network: Classifier, pixels: Tensor, label: int, job: Job) -> Tensor:
     """Each value's share of the logit's rise from a black picture (Sundararajan et al. 2017), by Gauss-Legendre."""
     nodes, weights = (
-        pixels.new_tensor(each).reshape(-1, 1, 1, 1) for each in np.polynomial.legendre.leggauss(PATH_STEPS)
+        pixels.new_tensor(each.tolist()).reshape(-1, 1, 1, 1) for each in np.polynomial.legendre.leggauss(PATH_STEPS)
     )
     total, meter = torch.zeros_like(pixels), Meter(job, "Integrating gradients", PATH_STEPS, lane="lab")
     for some, shares in zip(nodes.split(_AT_ONCE), weights.split(_AT_ONCE), strict=True):
